@@ -1,0 +1,32 @@
+"""The base of every frozen configuration."""
+
+import json
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from fsl_core.files import fingerprint
+
+Budget = Literal["smoke", "book", "paper"]
+
+
+class Config(BaseModel):
+    """Names everything that decides a result.
+
+    Stored runs are found by `key`, which leaves out fields at their default. So a new field gets a default that
+    means the old behaviour, and a default never changes: both keep earlier runs readable.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def changed(self, **fields: object) -> Self:
+        """A validated copy with other values."""
+        return type(self)(**{**dict(self), **fields})
+
+    def described(self) -> dict[str, JsonValue]:
+        return {"kind": type(self).__name__, **self.model_dump(mode="json")}
+
+    @property
+    def key(self) -> str:
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return fingerprint(type(self).__name__, json.dumps(fields, sort_keys=True))

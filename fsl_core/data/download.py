@@ -1,0 +1,42 @@
+"""Benchmark files: used as they are from `FSL_DATA`, or downloaded once and checked against their hash."""
+
+import os
+from pathlib import Path
+
+import pooch
+
+from fsl_core.errors import DataError
+from fsl_core.files import cache_folder
+
+REGISTRY = Path(__file__).with_name("registry.txt")  # name, hash and address on each line
+
+
+def fetch(*names: str) -> list[Path]:
+    """The local path of each named file, such as `clinc150/data_full.json`."""
+    source = pooch.create(cache_folder() / "data", base_url="", retry_if_failed=1)
+    source.load_registry(REGISTRY)
+
+    def by_hand(missing: list[str], folder: Path) -> str:
+        return "".join(f"\n  {source.get_url(name)}\n    -> {folder / name}" for name in missing)
+
+    if given := os.environ.get("FSL_DATA"):
+        folder = Path(given).expanduser()
+        if missing := [name for name in names if not (folder / name).is_file()]:
+            raise DataError(
+                f"FSL_DATA names {folder}, which lacks {len(missing)} of the files needed. "
+                f"Unset FSL_DATA to download them, or save them there:{by_hand(missing, folder)}"
+            )
+        return [folder / name for name in names]
+
+    paths = []
+    for position, name in enumerate(names):
+        try:
+            paths.append(Path(source.fetch(name)))
+        except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong hash is a ValueError
+            missing = [name] + [later for later in names[position + 1 :] if not (source.abspath / later).exists()]
+            raise DataError(
+                f"Could not download {name}: {error}\nNo partial file was kept. Check the connection and try again, "
+                f"set FSL_DATA to a folder that holds the data, or save these files yourself:"
+                f"{by_hand(missing, source.abspath)}"
+            ) from error
+    return paths

@@ -1,0 +1,68 @@
+"""Omniglot (Lake et al. 2015) in the split of Vinyals et al. (2016)."""
+
+from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from tqdm.auto import tqdm
+
+from fsl_core.data import images
+from fsl_core.data.download import fetch
+from fsl_core.files import atomic_write, cache_folder, fingerprint
+
+DRAWERS = 20
+TRAINING_DRAWERS = 18  # drawers 19 and 20 are held out, to test base classes on unseen drawings
+ROTATIONS = 4
+_LISTS = {"train": "train", "validation": "val", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Glyphs:
+    """Normalised drawings, `[classes, drawers, FRAME, FRAME]` of uint8. Each quarter turn is its own class."""
+
+    drawings: Tensor
+    classes: tuple[str, ...]
+
+    @property
+    def labels(self) -> Tensor:
+        """The class of each row of `drawings.flatten(0, 1)`."""
+        return torch.arange(len(self.classes)).repeat_interleave(self.drawings.shape[1])
+
+
+@cache
+def load_omniglot(split: str) -> Glyphs:
+    """The classes of `"train"`, `"validation"` or `"test"`, with all twenty drawers."""
+    *archives, listing = fetch(
+        "omniglot/images_background.zip", "omniglot/images_evaluation.zip", f"omniglot/vinyals/{_LISTS[split]}.txt"
+    )
+    characters = list(dict.fromkeys(line.rsplit("/", 1)[0] for line in listing.read_text("utf-8").split()))
+    key = fingerprint(*(path.read_bytes() for path in [*archives, listing, Path(images.__file__)]))
+    prepared = cache_folder() / f"omniglot-{split}-{key}.npy"
+    if not prepared.exists():
+        with atomic_write(prepared) as file:
+            np.save(file, _normalise_characters(archives, characters))
+    upright = torch.from_numpy(np.load(prepared))
+    turned = torch.stack([upright.rot90(turns, (2, 3)) for turns in range(ROTATIONS)], dim=1)
+    names = tuple(f"{character}/rot{90 * turns:03}" for character in characters for turns in range(ROTATIONS))
+    return Glyphs(turned.flatten(0, 1), names)
+
+
+def _normalise_characters(archives: list[Path], characters: list[str]) -> np.ndarray:
+    files = {}
+    for path in archives:
+        with ZipFile(path) as archive:
+            for name in archive.namelist():
+                if name.endswith(".png"):  # images_background/Greek/character01/0394_07.png is by drawer 7
+                    files["/".join(name.split("/")[1:3]), int(name[-6:-4])] = archive.read(name)
+    return np.array(
+        [
+            [images.normalise(Image.open(BytesIO(files[character, drawer + 1]))) for drawer in range(DRAWERS)]
+            for character in tqdm(characters, "Preparing Omniglot", disable=None, leave=False)
+        ]
+    )

@@ -1,0 +1,65 @@
+"""The intent benchmarks: CLINC150 (Larson et al. 2019) and FewJoint (Hou et al. 2020)."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from zipfile import ZipFile
+
+import torch
+from torch import Tensor
+
+from fsl_core.data.download import fetch
+from fsl_core.files import fingerprint
+
+_CLINC_SPLITS = {"train": slice(90), "validation": slice(90, 110), "test": slice(110, 150)}
+_FEWJOINT_FOLDERS = {
+    "train": ("train/",),
+    "validation": ("dev/support/", "dev/correct/"),
+    "test": ("test/support/", "test/correct/"),
+}
+_FEWJOINT_LEAST = 20  # enough for 10 shots and 10 queries
+
+
+@dataclass(frozen=True)
+class LabelledTexts:
+    texts: tuple[str, ...]
+    labels: Tensor  # the position of each text's class in `classes`
+    classes: tuple[str, ...]
+
+    @classmethod
+    def from_classes(cls, examples: Mapping[str, Sequence[str]]) -> "LabelledTexts":
+        labels = torch.tensor([label for label, texts in enumerate(examples.values()) for _ in texts])
+        return cls(tuple(text for texts in examples.values() for text in texts), labels, tuple(examples))
+
+
+@cache
+def load_clinc150(split: str) -> LabelledTexts:
+    """90, 20 or 40 of the 150 intents. They are dealt in the order of their names' hashes, so the split is fixed."""
+    [path] = fetch("clinc150/data_full.json")
+    parts = json.loads(path.read_bytes())
+    examples = defaultdict(list)
+    for text, intent in parts["train"] + parts["val"] + parts["test"]:
+        examples[intent].append(text)
+    intents = sorted(examples, key=fingerprint)[_CLINC_SPLITS[split]]
+    return LabelledTexts.from_classes({intent: examples[intent] for intent in sorted(intents)})
+
+
+@cache
+def load_fewjoint(split: str) -> LabelledTexts:
+    """FewJoint's own split by domain. A class is a (domain, intent) pair with at least 20 different utterances."""
+    [path] = fetch("fewjoint/FewJoint.zip")
+    folders = tuple(f"FewJoint/SMP_Final_Origin2_10/{folder}" for folder in _FEWJOINT_FOLDERS[split])
+    examples: dict[str, set[str]] = defaultdict(set)
+    with ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.startswith(folders) and name.endswith(".json"):
+                for row in json.loads(archive.read(name)):
+                    examples[f"{row['domain']}/{row['intent']}"].add(row["text"])
+    return LabelledTexts.from_classes(
+        {name: sorted(texts) for name, texts in sorted(examples.items()) if len(texts) >= _FEWJOINT_LEAST}
+    )
+
+
+INTENT_LOADERS = {"clinc150": load_clinc150, "fewjoint": load_fewjoint}

@@ -1,0 +1,126 @@
+"""Frozen word vectors with their tokeniser: a Hugging Face model's input table, or a GloVe or word2vec text file."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from torch import Tensor
+
+from fsl_core.errors import DataError
+from fsl_core.files import fingerprint
+
+_SPREAD = 0.4  # the standard deviation that every table is scaled to, about GloVe's
+_HASH_MARK = "#sha256="
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Many texts' token ids, end to end. `starts` and `lengths` stay on the CPU, where batches are planned."""
+
+    ids: Tensor
+    starts: Tensor
+    lengths: Tensor
+
+    def __getitem__(self, rows: Tensor) -> "Tokens":
+        return Tokens(self.ids, self.starts[rows], self.lengths[rows])
+
+    def to(self, device: torch.device) -> "Tokens":
+        return Tokens(self.ids.to(device), self.starts, self.lengths)
+
+    def windows(self, most: int, positions: Tensor) -> "Tokens":
+        """At most `most` consecutive tokens of each text, from a position between 0 (its start) and 1 (its end)."""
+        lengths = self.lengths.clamp(max=most)
+        return Tokens(self.ids, self.starts + (positions * (self.lengths - lengths)).round().long(), lengths)
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    table: Tensor
+    tokenizer: Tokenizer
+    fingerprint: str
+
+    def tokenise(self, texts: Sequence[str]) -> Tokens:
+        encoded = [text.ids for text in self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)]
+        if [] in encoded:
+            raise ValueError(f"text {encoded.index([]) + 1} has no words: {texts[encoded.index([])]!r}")
+        lengths = torch.tensor([len(ids) for ids in encoded])
+        return Tokens(torch.from_numpy(np.concatenate(encoded)), lengths.cumsum(0) - lengths, lengths)
+
+
+def name_word_vectors(source: str) -> str:
+    """The name that a recipe stores. A file's name includes its hash, so an edited file is another recipe."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        with path.open("rb") as file:
+            return f"{path.resolve()}{_HASH_MARK}{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
+    if source.count("/") != 1 or path.suffix in (".txt", ".vec"):
+        raise DataError(f"word_vectors={source!r} is neither a file nor a Hugging Face name such as 'owner/model'")
+    return source
+
+
+@cache
+def load_word_vectors(name: str) -> WordVectors:
+    """Load what `name_word_vectors` named, centred and scaled."""
+    path, is_file, _ = name.rpartition(_HASH_MARK)
+    table, tokenizer = _from_text_file(Path(path)) if is_file else _from_hub(name)
+    key = fingerprint(table.numpy().tobytes())
+    table = table - table.mean(0)
+    return WordVectors(table.mul_(_SPREAD / table.std()), tokenizer, key)
+
+
+def _from_hub(name: str) -> tuple[Tensor, Tokenizer]:
+    try:
+        weights, vocabulary = (hf_hub_download(name, file) for file in ("model.safetensors", "tokenizer.json"))
+    except OSError as error:
+        raise DataError(
+            f"Could not download the word vectors of {name} from huggingface.co: {error}\n"
+            "Check the name and the connection. They are needed once, and then cached."
+        ) from error
+    tokenizer = Tokenizer.from_file(vocabulary)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    with safe_open(weights, "pt") as tensors:
+        names: list[str] = tensors.keys()
+        for key in names:
+            if key.endswith("word_embeddings.weight"):
+                return tensors.get_tensor(key).float(), tokenizer
+    raise DataError(f"{name} has no table called word_embeddings: choose a model of the BERT family")
+
+
+def _from_text_file(path: Path) -> tuple[Tensor, Tokenizer]:
+    """Each line is a word and its numbers. word2vec files start with a line of two counts."""
+    vectors: dict[str, np.ndarray] = {}
+    width = 0
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                fields = line.split()
+                if not fields or (not width and len(fields) == 2 and line.replace(" ", "").strip().isdigit()):
+                    continue
+                width = width or len(fields) - 1
+                word, *values = line.rstrip().replace("\t", " ").rsplit(" ", width)  # a few GloVe words hold spaces
+                try:
+                    vector = np.array(values, np.float32).reshape(width)
+                except ValueError:
+                    raise DataError(f"{path}, line {number}: expected a word and {width} numbers") from None
+                vectors.setdefault(word.lower(), vector)  # files list frequent spellings first
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 text. Export binary word2vec files as text first.") from error
+    if len(vectors) < 2 or not width:
+        raise DataError(f"{path} holds no table of word vectors")
+    table = torch.from_numpy(np.stack(list(vectors.values())))
+    if not table.isfinite().all():
+        raise DataError(f"{path} holds a value that is not a finite number")
+    # Equal scores give the fewest known pieces, which also segments Chinese. Unknown pieces get the mean vector.
+    pieces = [(word, -1.0) for word in [*vectors, "[unknown]"]]
+    tokenizer = Tokenizer(models.Unigram(pieces, len(vectors), byte_fallback=False))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return torch.cat([table, table.mean(0, keepdim=True)]), tokenizer

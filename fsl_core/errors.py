@@ -1,0 +1,21 @@
+"""Errors that a reader can act on. The command line prints them without a traceback."""
+
+
+class FslError(Exception):
+    """Base of the errors below."""
+
+
+class SettingError(FslError, ValueError):
+    """A setting is unknown or impossible."""
+
+
+class DataError(FslError):
+    """Benchmark data or word vectors are missing, unreachable or damaged."""
+
+
+class NeedsTrainingError(FslError):
+    """No stored run has this configuration, and training was not allowed."""
+
+
+class RunError(FslError):
+    """A run diverged, or its stored files cannot be read."""

@@ -1,0 +1,44 @@
+"""Accuracy over seeded N-way K-shot episodes of unseen classes."""
+
+from abc import abstractmethod
+from functools import lru_cache
+
+from pydantic import NonNegativeInt, PositiveInt
+from torch import Tensor
+
+from fsl_core.episodes import Episodes, check_episode_shape, sample_episodes
+from fsl_core.evaluation import Scorer, accuracies
+from fsl_core.records import Protocol
+
+
+class EpisodeProtocol(Protocol):
+    ways: PositiveInt
+    shots: PositiveInt
+    queries: PositiveInt  # for each class
+    episodes: PositiveInt
+    seed: NonNegativeInt
+
+    @property
+    def setting(self) -> str:
+        return f"{self.ways}-way {self.shots}-shot"
+
+    @abstractmethod
+    def classes(self) -> tuple[Tensor, tuple[str, ...]]:
+        """The label of each example, and the name of each class."""
+
+    def check(self) -> None:
+        check_episode_shape(*self.classes(), self.ways, self.shots, self.queries)
+
+    def drawn(self) -> Episodes:
+        return _drawn(self)
+
+    def accuracy(self, head: Scorer, vectors: Tensor, episodes: Episodes) -> list[float]:
+        scores: list[float] = accuracies(head, vectors, episodes).round(3).tolist()
+        return scores
+
+
+@lru_cache(maxsize=32)
+def _drawn(protocol: EpisodeProtocol) -> Episodes:
+    return sample_episodes(
+        *protocol.classes(), protocol.ways, protocol.shots, protocol.queries, protocol.episodes, protocol.seed
+    )

@@ -1,0 +1,84 @@
+"""The Graph Network of Garcia and Bruna (2017). Each query forms its own graph with the supports."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from fsl_core.models.heads import Head
+
+_MOST_EDGES = 100_000  # scored in one go; more would fall out of the processor's cache
+
+
+class GraphBlock(nn.Module):
+    """Learns the adjacency A from |xᵢ − xⱼ| (their Eq. 3), then convolves with the operators {1, A} (Eq. 2)."""
+
+    def __init__(self, inputs: int, outputs: int, hidden: int) -> None:
+        super().__init__()
+        self.difference = nn.Linear(inputs, hidden)
+        self.edge = nn.Sequential(nn.LeakyReLU(), nn.Linear(hidden, hidden), nn.LeakyReLU(), nn.Linear(hidden, 1))
+        self.own, self.neighbours = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
+        with torch.no_grad():  # start as an L1 distance, so that near nodes are neighbours
+            self.difference.weight.mul_(0.1).add_(1 / inputs)
+            middle, last = (layer.weight for layer in self.edge if isinstance(layer, nn.Linear))
+            middle.mul_(0.1).add_(torch.eye(hidden))
+            last.fill_(-16 / hidden)
+
+    def query_edges(self, support: Tensor, queries: Tensor) -> Tensor:
+        """Nodes `[episodes, queries, supports, d]` and `[episodes, queries, 1, d]` to their edges' logits."""
+        logits: Tensor = self.edge(self.difference((support - queries).abs()))
+        return logits
+
+    def support_edges(self, support: Tensor, shared: int) -> Tensor:
+        """The first `shared` features are the same in every query's graph, so their part is computed once."""
+
+        def part(nodes: Tensor, features: slice) -> Tensor:
+            nodes = nodes[..., features]
+            return F.linear((nodes[..., None, :] - nodes[..., None, :, :]).abs(), self.difference.weight[:, features])
+
+        hidden = part(support[:, :1], slice(shared)) + self.difference.bias
+        if support.shape[-1] > shared:
+            hidden = hidden + part(support, slice(shared, None))
+        logits: Tensor = self.edge(hidden).squeeze(-1)
+        return logits.expand(*support.shape[:-1], -1)
+
+    def convolve(self, nodes: Tensor, logits: Tensor, others: Tensor) -> Tensor:
+        mixed: Tensor = self.own(nodes) + logits.softmax(-1) @ self.neighbours(others)
+        return mixed
+
+
+class GraphHead(Head):
+    """Three densely connected blocks. The last one gives the query node's class logits."""
+
+    def __init__(self, width: int, most_ways: int, growth: int = 16, hidden: int = 16) -> None:
+        super().__init__()
+        self.most_ways = most_ways
+        inputs = most_ways + width
+        self.blocks = nn.ModuleList(GraphBlock(inputs + depth * growth, growth, hidden) for depth in range(2))
+        self.last = GraphBlock(inputs + 2 * growth, most_ways, hidden)
+        with torch.no_grad():  # start by reading the neighbours' labels
+            self.last.own.weight.mul_(0.1)
+            self.last.neighbours.weight.mul_(0.1)[:, :most_ways].add_(8 * torch.eye(most_ways))
+
+    def forward(self, support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
+        together = max(1, _MOST_EDGES // (len(support) * support.shape[1] ** 2))
+        return torch.cat([self._score(support, labels, part) for part in queries.split(together, dim=1)], dim=1)
+
+    def _score(self, support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
+        ways = labels.shape[-1]
+
+        def node(known: Tensor, vectors: Tensor) -> Tensor:
+            return torch.cat([F.pad(known, (0, self.most_ways - ways)), F.layer_norm(vectors, vectors.shape[-1:])], -1)
+
+        support = node(labels, support)[:, None].expand(-1, queries.shape[1], -1, -1)
+        queries = node(queries.new_full((*queries.shape[:2], ways), 1 / ways), queries)[:, :, None]
+        shared = support.shape[-1]
+        itself = torch.eye(support.shape[2], dtype=torch.bool, device=support.device)
+        for block in self.blocks:
+            assert isinstance(block, GraphBlock)
+            to_query = block.query_edges(support, queries)
+            among = block.support_edges(support, shared).masked_fill(itself, -torch.inf)
+            new_support = block.convolve(support, torch.cat([among, to_query], -1), torch.cat([support, queries], 2))
+            new_queries = block.convolve(queries, to_query.mT, support)
+            support = torch.cat([support, F.leaky_relu(new_support)], dim=-1)
+            queries = torch.cat([queries, F.leaky_relu(new_queries)], dim=-1)
+        return self.last.convolve(queries, self.last.query_edges(support, queries).mT, support)[:, :, 0, :ways]

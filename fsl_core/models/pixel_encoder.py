@@ -1,0 +1,43 @@
+"""q(z|x), Eq. 8 of the global-class paper: a residual network from pixels to a Gaussian."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def _convolution(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Stage(nn.Module):
+    """A convolution that changes the size, then a residual one."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.resize = _convolution(inputs, outputs, stride)
+        self.residual = _convolution(outputs, outputs, stride=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.resize(x).relu_()
+        return torch.relu_(x + self.residual(x))
+
+
+class PixelEncoder(nn.Module):
+    def __init__(self, channels: int, latents: int) -> None:
+        super().__init__()
+        self.stages = nn.Sequential(
+            Stage(4, channels, stride=1),  # 14 × 14
+            Stage(channels, 2 * channels, stride=2),  # 7 × 7
+            Stage(2 * channels, 4 * channels, stride=2),  # 4 × 4
+        )
+        self.gaussian = nn.Linear(4 * channels, 2 * latents)
+        with torch.no_grad():
+            self.gaussian.bias[latents:] = -4  # a narrow start, so that noise does not drown the classes
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """`[n, 1, 28, 28]` to codes `[n, 2 × latents]`: the mean of q(z|x), then its log variance."""
+        # Each 2 × 2 patch becomes four channels: a wide layer at full size would cost as much as all the rest.
+        patches = F.pixel_unshuffle(pixels, 2).contiguous(memory_format=torch.channels_last)
+        features = self.stages(patches).permute(0, 2, 3, 1).flatten(1, 2).mean(1)
+        code: Tensor = self.gaussian(features)
+        return code.float()

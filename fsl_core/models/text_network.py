@@ -1,0 +1,29 @@
+"""A text encoder with a head on top."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from fsl_core.data.word_vectors import Tokens
+from fsl_core.episodes import Episodes
+from fsl_core.models.heads import Head
+from fsl_core.models.text_encoder import TextEncoder
+
+
+class TextNetwork(nn.Module):
+    def __init__(self, encoder: TextEncoder, head: Head) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        """One vector for each text, however long it is."""
+        vectors: Tensor = self.encoder(self.encoder.words.tokenise(texts))
+        return vectors
+
+    def episode_loss(self, tokens: Tokens, episode: Episodes) -> Tensor:
+        vectors = self.encoder(tokens)[None]  # the episode's supports, then its queries
+        support, queries = vectors.split([episode.support.shape[1], episode.queries.shape[1]], dim=1)
+        labels, answers = (x.to(vectors.device, non_blocking=True) for x in (episode.one_hot, episode.query_labels))
+        with torch.autocast(vectors.device.type, enabled=False):  # heads compare near-equal numbers
+            return self.head.loss(self.head(support, labels, queries), answers)

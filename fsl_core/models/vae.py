@@ -1,0 +1,81 @@
+"""The global-class VAE of Li et al. (2018): encoder, class mixture and decoder, and their objective."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from fsl_core.data.pixels import SIDE, to_pixels
+from fsl_core.models.class_mixture import (
+    Gaussian,
+    centre_kl,
+    class_logits,
+    class_scores,
+    exact_classes,
+    fitted_classes,
+    latent_kl,
+)
+from fsl_core.models.pixel_decoder import PixelDecoder
+from fsl_core.models.pixel_encoder import PixelEncoder
+
+
+class GlobalClassVAE(nn.Module):
+    def __init__(
+        self, encoder: PixelEncoder, decoder: PixelDecoder, classes: int, latents: int, sigma2: float, alpha: float
+    ) -> None:
+        super().__init__()
+        self.encoder, self.decoder = encoder, decoder
+        self.sigma2, self.alpha = sigma2, alpha
+        self.class_means = nn.Parameter(0.01 * torch.randn(classes, latents))  # μ_c of Eq. 9
+        self.class_log_variances = nn.Parameter(torch.full((classes, latents), -6.0))  # log β_c²
+
+    @property
+    def base(self) -> Gaussian:
+        """q(η) of the training classes."""
+        return Gaussian(self.class_means, self.class_log_variances)
+
+    def encode(self, drawings: Tensor) -> Tensor:
+        """Normalised drawings `[n, FRAME, FRAME]` to codes: the mean and log variance of q(z|x), Eq. 8."""
+        return torch.cat([self.encoder(to_pixels(part.to(self.class_means.device))) for part in drawings.split(128)])
+
+    def objective(self, pixels: Tensor, labels: Tensor, dataset_size: int, decoded: int) -> dict[str, Tensor]:
+        """Minus Eq. 13 for an average example, term by term. The first `decoded` images estimate log p(x|z)."""
+        q_z = Gaussian.from_codes(self.encoder(pixels))
+        z = q_z.at(torch.randn_like(q_z.mean))
+        eta = self.base.at(torch.randn_like(self.class_means))
+        log_likelihood = self.decoder.log_likelihood((pixels[:decoded] >= 0.5).to(pixels), z[:decoded])
+        with torch.autocast(pixels.device.type, enabled=False):  # logits near 100 need all of float32
+            log_q_y = -F.cross_entropy(class_logits(z, eta, self.sigma2), labels)  # Eq. 12
+        own_class = Gaussian(*(part.index_select(0, labels) for part in self.base))
+        return {
+            "reconstruction": -log_likelihood.mean(),
+            "latent KL": latent_kl(q_z, own_class, self.sigma2).mean(),
+            "centre KL": centre_kl(self.base).sum() / dataset_size,  # once for each class, as in Eq. 2
+            "classification": -self.alpha * log_q_y,
+        }
+
+    @torch.no_grad()
+    def new_classes(self, support: Tensor, labels: Tensor, exact: bool = False) -> Gaussian:
+        """q(η*) from support codes: by the paper's Eq. 14, or by its closed form at α = 0."""
+        q_z = Gaussian.from_codes(support)
+        if exact:
+            return exact_classes(q_z.mean, labels, self.sigma2)
+        return fitted_classes(q_z, labels, self.base, self.sigma2, self.alpha)
+
+    def classify(self, support: Tensor, labels: Tensor, queries: Tensor, exact: bool = False) -> Tensor:
+        """Eq. 15, as a head: a score for each query and new class."""
+        return class_scores(Gaussian.from_codes(queries).mean, self.new_classes(support, labels, exact))
+
+    def integrate(self, support: Tensor, labels: Tensor, queries: Tensor, exact: bool = False) -> Tensor:
+        """Eq. 16: scores for the new classes, followed by those for every training class."""
+        old = class_scores(Gaussian.from_codes(queries).mean, self.base)
+        return torch.cat([self.classify(support, labels, queries, exact), old], dim=-1)
+
+    def generate(self, centres: Tensor, count: int, seed: int, temperature: float = 1.0) -> Tensor:
+        """`[classes, count, 28, 28]`: z ~ p(z|η) around each centre (Eq. 4), then x ~ p(x|z) (Eq. 3)."""
+        generator = torch.Generator().manual_seed(seed)
+        z = centres.repeat_interleave(count, dim=0)
+        z = z + math.sqrt(self.sigma2) * torch.randn(z.shape, generator=generator).to(z)
+        uniform = torch.rand(len(z), SIDE, SIDE, generator=generator).to(z)
+        return self.decoder.sample(z, uniform, temperature).view(len(centres), count, SIDE, SIDE)

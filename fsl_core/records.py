@@ -1,0 +1,124 @@
+"""What a run is asked to do, and the JSON records that it leaves."""
+
+import subprocess
+from abc import abstractmethod
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import torch
+from pydantic import BaseModel, JsonValue, NonNegativeInt, ValidationError
+from torch import nn
+
+from fsl_core import hardware
+from fsl_core.config import Config
+from fsl_core.errors import RunError
+from fsl_core.files import atomic_write
+from fsl_core.training import Schedule, Task
+
+_LIBRARIES = ("torch", "numpy", "tokenizers", "pillow", "scikit-image", "scikit-learn")
+
+
+class Recipe(Config):
+    """How to train one model."""
+
+    version: int  # raised whenever the code would give another result for the same fields
+    seed: NonNegativeInt
+    schedule: Schedule
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Shared by the recipes that differ only in budget, seed or small settings."""
+
+    @abstractmethod
+    def build(self) -> nn.Module:
+        """The untrained model. Needs no benchmark data."""
+
+    @abstractmethod
+    def task(self, model: Any, device: torch.device) -> Task: ...
+
+    def pretrained(self) -> str:
+        """A fingerprint of whatever the model needs besides its stored weights."""
+        return ""
+
+
+class Outcome(NamedTuple):
+    values: dict[str, list[Any]]
+    data: str  # a fingerprint of the data that was scored
+
+
+class Protocol(Config):
+    """How to measure a trained model, or a baseline that needs none."""
+
+    version: int
+
+    def check(self) -> None:
+        """Raise `SettingError` if the data cannot fill this protocol. Called before any training."""
+
+    @abstractmethod
+    def measure(self, model: Any) -> Outcome: ...
+
+
+class Origin(BaseModel):
+    data: str
+    commit: str | None
+    libraries: dict[str, str]
+    hardware: str
+    precision: str
+    seconds: float
+
+    @classmethod
+    def here(cls, data: str, device: torch.device, bfloat16: bool, seconds: float) -> "Origin":
+        return cls(
+            data=data,
+            commit=_commit(),
+            libraries={name: version(name) for name in _LIBRARIES},
+            hardware=hardware.describe(device),
+            precision="mixed bfloat16" if bfloat16 else "float32",
+            seconds=round(seconds, 1),
+        )
+
+
+class Record(BaseModel):
+    format: Literal[1] = 1
+    config: dict[str, JsonValue]
+    weights: str  # the fingerprint of the weights that were trained, or scored
+    origin: Origin
+
+    def write(self, path: Path) -> None:
+        with atomic_write(path) as file:
+            file.write(self.model_dump_json().encode() + b"\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if fault["loc"] == ("format",):
+                raise RunError(
+                    f"{path} has format {fault['input']}, from a newer fsl_core. Upgrade to read it."
+                ) from None
+            raise RunError(f"{path} is damaged ({fault['msg']}). Delete it to compute it again.") from error
+
+
+class TrainingRecord(Record):
+    pretrained: str
+    curve: list[dict[str, float]]
+    first_losses: list[float]  # in float32 on the CPU, so that any machine can check that the code still agrees
+
+
+class ScoreRecord(Record):
+    values: dict[str, list[Any]]
+
+
+def _commit() -> str | None:
+    root = Path(__file__).parents[1]
+    if not (root / ".git").exists():
+        return None
+    command = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+    try:
+        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False).stdout.strip() or None
+    except FileNotFoundError:
+        return None

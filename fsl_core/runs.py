@@ -1,0 +1,200 @@
+"""The run store. A run is a function of its configuration: it is found under exactly that, or computed.
+
+<recipe name>-<recipe key>/
+    training.json                          the recipe, learning curve and origin
+    weights.safetensors                    half precision
+    scores/<protocol key>-<weights>.json   one for each protocol measured on those weights
+"""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+import safetensors.torch
+import torch
+from filelock import FileLock
+from torch import nn
+
+from fsl_core import hardware
+from fsl_core.errors import NeedsTrainingError, RunError
+from fsl_core.files import atomic_write, fingerprint, runs_folder
+from fsl_core.records import Origin, Protocol, Recipe, ScoreRecord, TrainingRecord
+from fsl_core.training import seeded, steps, train
+
+SHIPPED = Path(__file__).with_name("shipped")
+TRAINING, WEIGHTS = "training.json", "weights.safetensors"
+CPU = torch.device("cpu")
+
+Recompute = Literal["nothing", "evaluation", "training"]
+Job = tuple[Recipe | None, Protocol]  # a baseline that needs no training has no recipe
+
+
+@dataclass(frozen=True)
+class Scored:
+    record: ScoreRecord
+    path: Path
+    source: Literal["stored", "scored now", "trained now"]
+
+
+def run_name(recipe: Recipe | None) -> str:
+    return f"{recipe.name}-{recipe.key}" if recipe else "untrained"
+
+
+def first_losses(recipe: Recipe, device: torch.device = CPU, count: int = 3) -> list[float]:
+    """The total loss at the recipe's first steps, in float32."""
+    task = recipe.task(_build(recipe).to(device), device)
+    return [
+        float(sum(terms.values())) for terms in islice(steps(task, recipe.schedule, recipe.seed, device, False), count)
+    ]
+
+
+class Runs:
+    """Answers from the shipped runs and the reader's own, and writes only to the reader's folder.
+
+    `recompute` says how much to do afresh. With `skip_finished`, `"training"` keeps the reader's finished work.
+    """
+
+    def __init__(self, recompute: Recompute = "nothing", device: str = "auto", skip_finished: bool = False) -> None:
+        self.recompute, self.skip_finished = recompute, skip_finished
+        self.device = hardware.resolve_device(device)
+        self.own = runs_folder()
+        self.roots = [self.own] if recompute == "training" else [SHIPPED, self.own]
+        self._trained_now: set[Recipe] = set()
+        self._scored_now: dict[Job, Scored] = {}
+        self._loaded: tuple[Recipe, nn.Module] | None = None
+
+    def require(self, jobs: Iterable[Job]) -> None:
+        """Fail before any work if a protocol is impossible, or needs training that was not allowed."""
+        pending = [job for job in jobs if self.stored(*job) is None]
+        for protocol in dict.fromkeys(protocol for _, protocol in pending):
+            protocol.check()
+        self._require_weights(dict.fromkeys(recipe for recipe, _ in pending if recipe))
+
+    def stored(self, recipe: Recipe | None, protocol: Protocol) -> Scored | None:
+        """The answer, if one is already there and `recompute` accepts it."""
+        if (recipe, protocol) in self._scored_now:
+            return self._scored_now[recipe, protocol]
+        if self.recompute == "training" and not self.skip_finished:
+            return None
+        if self.recompute == "evaluation" and (recipe is None or self._with(recipe, WEIGHTS)):
+            return None
+        for root in self.roots:
+            folder = root / run_name(recipe)
+            if (recipe is None or (folder / TRAINING).exists()) and (path := _score_path(folder, protocol)).exists():
+                return Scored(ScoreRecord.read(path), path, "stored")
+        return None
+
+    def score(self, recipe: Recipe | None, protocol: Protocol) -> Scored:
+        if found := self.stored(recipe, protocol):
+            return found
+        self.require([(recipe, protocol)])
+        folder, model = self.own / run_name(recipe), None
+        if recipe:
+            folder = self._weights_folder(recipe)
+            if not self._loaded or self._loaded[0] != recipe:  # protocols cache their encodings by model
+                self._loaded = recipe, self.model(recipe).to(self.device)
+            model = self._loaded[1]
+        began = time.monotonic()
+        with torch.no_grad():
+            outcome = protocol.measure(model)
+        origin = Origin.here(outcome.data, self.device if recipe else CPU, False, time.monotonic() - began)
+        record = ScoreRecord(
+            config=protocol.described(), weights=_weights_key(folder), origin=origin, values=outcome.values
+        )
+        path = self.own / _score_path(folder, protocol).relative_to(folder.parent)
+        record.write(path)
+        self._scored_now[recipe, protocol] = Scored(
+            record, path, "trained now" if recipe in self._trained_now else "scored now"
+        )
+        return self._scored_now[recipe, protocol]
+
+    def training(self, recipe: Recipe) -> TrainingRecord:
+        """The record of the run, with its learning curve."""
+        folder = None if self.recompute == "training" else self._with(recipe, TRAINING)
+        return TrainingRecord.read((folder or self._weights_folder(recipe)) / TRAINING)
+
+    def model(self, recipe: Recipe) -> Any:
+        """The trained model: frozen, in float32, on the CPU."""
+        folder = self._weights_folder(recipe)
+        record, stored = TrainingRecord.read(folder / TRAINING), (folder / WEIGHTS).read_bytes()
+        if fingerprint(stored) != record.weights:
+            raise RunError(f"{folder / WEIGHTS} is not the file that this run saved. Delete it, and train again.")
+        if recipe.pretrained() != record.pretrained:
+            raise RunError(f"The word vectors have changed since {folder} was trained. Train it again.")
+        model = _build(recipe)
+        model.load_state_dict(safetensors.torch.load(stored))
+        return model.eval().requires_grad_(False)
+
+    def _with(self, recipe: Recipe, file: str) -> Path | None:
+        folders = (root / run_name(recipe) for root in self.roots)
+        return next((folder for folder in folders if (folder / file).exists() and (folder / TRAINING).exists()), None)
+
+    def _require_weights(self, recipes: Iterable[Recipe]) -> None:
+        missing = [recipe for recipe in recipes if not self._with(recipe, WEIGHTS)]
+        if missing and self.recompute != "training":
+            names = ", ".join(dict.fromkeys(recipe.name for recipe in missing))
+            minutes = max(1, round(sum(map(expected_seconds, missing)) / 60))
+            raise NeedsTrainingError(
+                f"These settings need weights that are not at hand: {names}. "
+                f'Set recompute="training" to train them, which takes about {minutes} min on one core.'
+            )
+
+    def _weights_folder(self, recipe: Recipe) -> Path:
+        self._require_weights([recipe])
+        if self.recompute == "training" and recipe not in self._trained_now:
+            folder = self.own / run_name(recipe)
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / "lock"):
+                if not (self.skip_finished and self._with(recipe, WEIGHTS)):
+                    self._train(recipe, folder)
+        return self._with(recipe, WEIGHTS) or self.own / run_name(recipe)
+
+    def _train(self, recipe: Recipe, folder: Path) -> None:
+        checkpoint, bfloat16 = folder / "checkpoint.pt", hardware.gains_from_bfloat16(self.device)
+        for leftover in folder.glob("*.partial"):  # from a run that was killed while saving
+            leftover.unlink()
+        losses = first_losses(recipe)
+        task = recipe.task(_build(recipe).to(self.device), self.device)
+        trained = train(task, recipe.schedule, recipe.seed, self.device, bfloat16, checkpoint, recipe.name)
+        state = task.model.state_dict()
+        weights = safetensors.torch.save(
+            {name: (x.half() if x.is_floating_point() else x).cpu().contiguous() for name, x in state.items()}
+        )
+        record = TrainingRecord(
+            config=recipe.described(),
+            weights=fingerprint(weights),
+            pretrained=recipe.pretrained(),
+            curve=trained.curve,
+            first_losses=losses,
+            origin=Origin.here(task.data, self.device, bfloat16, trained.seconds),
+        )
+        with atomic_write(folder / WEIGHTS) as file:
+            file.write(weights)
+        record.write(folder / TRAINING)
+        checkpoint.unlink(missing_ok=True)
+        self._trained_now.add(recipe)
+
+
+def expected_seconds(recipe: Recipe) -> float:
+    """Training time, at the pace of a shipped run of the same model, or else of the same data set."""
+    for prefix in (f"{recipe.name}-", recipe.name.partition("-")[0]):
+        for path in sorted(SHIPPED.glob(f"{prefix}*/{TRAINING}")):
+            record = TrainingRecord.read(path)
+            return record.origin.seconds / record.curve[-1]["step"] * recipe.schedule.steps
+    return 0.0
+
+
+def _build(recipe: Recipe) -> nn.Module:
+    with seeded(recipe.seed, CPU):
+        return recipe.build()
+
+
+def _weights_key(folder: Path) -> str:
+    return TrainingRecord.read(folder / TRAINING).weights if (folder / TRAINING).exists() else "none"
+
+
+def _score_path(folder: Path, protocol: Protocol) -> Path:
+    return folder / "scores" / f"{protocol.key}-{_weights_key(folder)}.json"
