@@ -28,6 +28,10 @@ class LabelledTexts:
     labels: Tensor  # the position of each text's class in `classes`
     classes: tuple[str, ...]
 
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint("\n".join(self.texts), self.labels.numpy().tobytes())
+
     @classmethod
     def from_classes(cls, examples: Mapping[str, Sequence[str]]) -> "LabelledTexts":
         labels = torch.tensor([label for label, texts in enumerate(examples.values()) for _ in texts])

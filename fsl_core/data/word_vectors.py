@@ -34,10 +34,8 @@ class Tokens:
     def to(self, device: torch.device) -> "Tokens":
         return Tokens(self.ids.to(device), self.starts, self.lengths)
 
-    def windows(self, most: int, positions: Tensor) -> "Tokens":
-        """At most `most` consecutive tokens of each text, from a position between 0 (its start) and 1 (its end)."""
-        lengths = self.lengths.clamp(max=most)
-        return Tokens(self.ids, self.starts + (positions * (self.lengths - lengths)).round().long(), lengths)
+    def cut(self, most: int) -> "Tokens":
+        return Tokens(self.ids, self.starts, self.lengths.clamp(max=most))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """What every text model's recipe shares: the same encoder and training, under a choice of heads."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from fsl_core.config import Budget
 from fsl_core.data.word_vectors import Tokens, load_word_vectors
 from fsl_core.episodes import Episodes
 from fsl_core.models import heads, induction
@@ -16,7 +17,7 @@ from fsl_core.models.snail import SnailHead
 from fsl_core.models.text_encoder import TextEncoder
 from fsl_core.models.text_network import TextNetwork
 from fsl_core.records import Recipe
-from fsl_core.training import Task
+from fsl_core.training import Schedule, Task
 
 WIDTH = 256  # 2u
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -26,21 +27,74 @@ HeadName = Literal[
 ]
 
 
+# The best of TRIED_RATES for each head on CLINC150's validation classes: see the table "tuning".
+TRIED_RATES = (5e-4, 1e-3, 2e-3)
+LEARNING_RATES: dict[HeadName, float] = {
+    "induction": 1e-3,
+    "matching": 1e-3,
+    "prototypical": 1e-3,
+    "relation": 1e-3,
+    "graph": 1e-3,
+    "snail": 1e-3,
+    "cosine": 1e-3,
+    "sum": 1e-3,
+    "attention": 1e-3,
+}
+SEEDS = 3
+_COSTLY = ("graph", "snail")
+
+MODELS: dict[str, HeadName] = {  # Tables 2 and 3
+    "Matching Networks": "matching",
+    "Prototypical Networks": "prototypical",
+    "Graph Network": "graph",
+    "Relation Network": "relation",
+    "SNAIL": "snail",
+    "Induction Network": "induction",
+}
+ABLATIONS: dict[str, tuple[HeadName, int]] = {  # Table 4, and five iterations
+    "Routing (5) + Relation": ("induction", 5),
+    "Routing (3) + Relation": ("induction", 3),
+    "Routing (2) + Relation": ("induction", 2),
+    "Routing (1) + Relation": ("induction", 1),
+    "Routing (3) + Cosine": ("cosine", 3),
+    "Sum + Relation": ("sum", 3),
+    "Attention + Relation": ("attention", 3),
+}
+
+
 class TextRecipe(Recipe):
     dataset: str
     head: HeadName
     iterations: PositiveInt  # of routing, for the heads that route
+    relation_gain: float  # where the tensor layer starts, for the heads that have one
+    relation_bias: float
     word_vectors: str
     dropout: float
     ways: tuple[PositiveInt, ...]  # each training episode takes one of these at random
     shots: tuple[PositiveInt, ...]
     queries: PositiveInt  # in a training episode, for each class
-    most_tokens: PositiveInt  # training reads a window of each text; scoring reads all of it
+    most_tokens: PositiveInt  # training reads the start of each text; scoring reads all of it
     optimiser: Literal["adam", "adagrad"]
+    validation_episodes: PositiveInt
 
     @property
     def name(self) -> str:
         return f"{self.dataset}-{self.head}"
+
+    def at(self, budget: Budget) -> Self:
+        """This book recipe at another budget."""
+        if budget == "smoke":
+            schedule = self.schedule.changed(steps=10, validate_every=10)
+            return self.changed(schedule=schedule, queries=2, most_tokens=32, validation_episodes=1)
+        if budget == "paper":  # Sections 4.4 and 5.2, which give neither a learning rate nor a number of episodes
+            schedule = Schedule(steps=10_000, learning_rate=0.01, validate_every=500, decay=False)
+            return self.changed(schedule=schedule, optimiser="adagrad", queries=20, dropout=0)
+        return self
+
+    def repeated(self, budget: Budget) -> tuple[Self, ...]:
+        """The runs behind one row: this seed and the next ones."""
+        count = 1 if budget == "smoke" or self.head in _COSTLY else SEEDS
+        return tuple(self.at(budget).changed(seed=self.seed + later) for later in range(count))
 
     def pretrained(self) -> str:
         return load_word_vectors(self.word_vectors).fingerprint
@@ -50,7 +104,7 @@ class TextRecipe(Recipe):
         return TextNetwork(TextEncoder(load_word_vectors(self.word_vectors), self.dropout), self._head())
 
     def _head(self) -> heads.Head:
-        ways, supports = max(self.ways), max(self.ways) * max(self.shots)
+        ways, shots = max(self.ways), max(self.shots)
         match self.head:
             case "matching":
                 return heads.MatchingHead()
@@ -61,20 +115,20 @@ class TextRecipe(Recipe):
             case "graph":
                 return GraphHead(WIDTH, ways)
             case "snail":
-                return SnailHead(WIDTH, ways, supports)
-            case "sum":  # a sum is K times as long as a mean, so its relation starts K times as gently
-                gain = 1 / max(self.shots)
-                return induction.InductionHead(induction.SumInduction(), induction.TensorRelation(WIDTH, gain=gain))
-            case "attention":
-                return induction.InductionHead(induction.AttentionInduction(WIDTH), induction.TensorRelation(WIDTH))
-        relation: nn.Module
-        if self.head == "cosine":
-            relation = induction.CosineRelation()
+                return SnailHead(WIDTH, ways, ways * shots)
+        # The gain falls as the class vector grows: unsquashed it is about 3 times as long, and a sum K times that.
+        module: nn.Module
+        if self.head == "sum":
+            module, gain = induction.SumInduction(), self.relation_gain / (3 * shots)
+        elif self.head == "attention":
+            module, gain = induction.AttentionInduction(WIDTH), self.relation_gain / 3
         else:
-            relation = (
-                induction.SlotAwareRelation(WIDTH, ways) if self.head == "slots" else induction.TensorRelation(WIDTH)
-            )
-        return induction.InductionHead(induction.RoutingInduction(WIDTH, self.iterations), relation)
+            module, gain = induction.RoutingInduction(WIDTH, self.iterations), self.relation_gain
+        if self.head == "cosine":
+            return induction.InductionHead(module, induction.CosineRelation())
+        if self.head == "slots":
+            return induction.InductionHead(module, induction.SlotAwareRelation(WIDTH, ways, gain, self.relation_bias))
+        return induction.InductionHead(module, induction.TensorRelation(WIDTH, gain, self.relation_bias))
 
     def episodic_task(
         self,
@@ -89,8 +143,8 @@ class TextRecipe(Recipe):
         def losses(random: np.random.Generator) -> dict[str, Tensor]:
             episode = draw_episode(random)
             rows = torch.cat([episode.support[0], episode.queries[0]])
-            windows = tokens[rows].windows(self.most_tokens, torch.zeros(len(rows)))
-            return {"loss": model.episode_loss(windows, episode)}
+            texts = tokens[rows].cut(self.most_tokens)
+            return {"loss": model.episode_loss(texts, episode)}
 
         rate = self.schedule.learning_rate
         if self.optimiser == "adagrad":

@@ -29,6 +29,11 @@ def class_means(support: Tensor, labels: Tensor) -> Tensor:
     return labels.mT @ support / labels.sum(-2)[..., None]
 
 
+def cosine_to_means(support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
+    """A head with nothing to learn."""
+    return cosines(queries, class_means(support, labels))
+
+
 def softmax_within_classes(logits: Tensor, labels: Tensor) -> Tensor:
     """One logit for each support, `[episodes, supports]`, to weights that sum to 1 within each class."""
     return logits[..., None].masked_fill(labels == 0, -torch.inf).softmax(-2).sum(-1)

@@ -39,7 +39,7 @@ class RoutingInduction(nn.Module):
         super().__init__()
         self.iterations = iterations
         self.w_s = nn.Linear(width, width)
-        with torch.no_grad():  # near the identity: the paper names no initialisation
+        with torch.no_grad():  # near a multiple of the identity, large enough that ê starts with length near 1
             self.w_s.weight.mul_(0.1).add_(torch.eye(width)).mul_(8)
             self.w_s.bias.zero_()
 
@@ -70,13 +70,15 @@ class AttentionInduction(nn.Module):
 
 
 class TensorRelation(nn.Module):
-    def __init__(self, width: int, slices: int = 100, gain: float = 1.0) -> None:
+    """Starts as `gain × relu(c · e) + bias`. The paper names no initialisation, and a random one learns slowly."""
+
+    def __init__(self, width: int, gain: float, bias: float, slices: int = 100) -> None:
         super().__init__()
-        # m[:, k, :] is the slice M^k. Each starts near the identity, so that the score starts as a similarity.
+        # m[:, k, :] is the slice M^k.
         self.m = nn.Parameter(torch.eye(width)[:, None] + 0.01 * torch.randn(width, slices, width))
         self.w_r = nn.Linear(slices, 1)
         nn.init.constant_(self.w_r.weight, gain / slices)
-        nn.init.constant_(self.w_r.bias, -6)
+        nn.init.constant_(self.w_r.bias, bias)
 
     def relation_vectors(self, classes: Tensor, queries: Tensor) -> Tensor:
         """Eq. 11, `[episodes, queries, classes, slices]`."""
@@ -92,12 +94,12 @@ class TensorRelation(nn.Module):
 class SlotAwareRelation(TensorRelation):
     """Not Eq. 12: the output layer reads all classes at once, so it can learn what each slot usually means."""
 
-    def __init__(self, width: int, ways: int, slices: int = 100, gain: float = 1.0) -> None:
-        super().__init__(width, slices)
+    def __init__(self, width: int, ways: int, gain: float, bias: float, slices: int = 100) -> None:
+        super().__init__(width, gain, bias, slices)
         self.w_r = nn.Linear(ways * slices, ways)
         with torch.no_grad():  # starts equal to Eq. 12
             self.w_r.weight.copy_(torch.eye(ways).repeat_interleave(slices, dim=1) * gain / slices)
-            self.w_r.bias.fill_(-6)
+            self.w_r.bias.fill_(bias)
 
     def forward(self, classes: Tensor, queries: Tensor) -> Tensor:
         logits: Tensor = self.w_r(self.relation_vectors(classes, queries).flatten(-2))

@@ -1,0 +1,108 @@
+"""Scoring on ARSC's held-out tasks: with the fixed supports, with the classes swapped, or with supports redrawn."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import NonNegativeInt, PositiveInt
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from torch import Tensor
+
+from fsl_core.data.arsc import HeldOutTask, load_arsc_targets, load_arsc_training
+from fsl_core.data.texts import LabelledTexts
+from fsl_core.episodes import Episodes, check_episode_shape, class_members, episode_of
+from fsl_core.evaluation import predict
+from fsl_core.files import fingerprint
+from fsl_core.models.text_network import TextNetwork
+from fsl_core.records import Outcome, Protocol
+
+Supports = Literal["fixed", "swapped", "redrawn"]
+FIXED_SHOTS = 5
+
+
+class ArscTasks(Protocol):
+    supports: Supports
+    shots: PositiveInt
+    draws: PositiveInt  # of redrawn supports; the fixed ones make one episode
+    seed: NonNegativeInt
+    most_queries: PositiveInt | None  # for each task
+
+    def check(self) -> None:
+        for task in load_arsc_targets().values():
+            source = self._source(task)
+            check_episode_shape(source.labels, source.classes, 2, self.shots, queries=0)
+
+    def measure(self, model: TextNetwork) -> Outcome:
+        tasks = load_arsc_targets()
+        return self._summed_up(tasks, list(self.predictions(model, tasks)))
+
+    def predictions(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> Iterator[Tensor]:
+        """For each task, the predicted label of each query under each draw of supports."""
+        for position, task in enumerate(tasks.values()):
+            source, random = self._source(task), np.random.default_rng([self.seed, position])
+            members = class_members(source.labels)[:: -1 if self.supports == "swapped" else 1]
+            used, episodes = Episodes.join(
+                [episode_of(random, members, self.shots, queries=0) for _ in range(self.draws)]
+            ).compacted()
+            support = model.encode([source.texts[row] for row in used])
+            # A frozen model's queries are encoded once for all protocols; a model in training changes.
+            encode = _encoded.__wrapped__ if next(model.parameters()).requires_grad else _encoded
+            queries = encode(model, task.queries.texts[: self.most_queries])
+            rows = len(used) + torch.arange(len(queries)).expand(self.draws, -1)
+            slots = predict(model.head, torch.cat([support, queries]), replace(episodes, queries=rows))
+            yield 1 - slots if self.supports == "swapped" else slots
+
+    def accuracy(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> float:
+        return float(np.mean(self._summed_up(tasks, list(self.predictions(model, tasks))).values["accuracy"]))
+
+    def _source(self, task: HeldOutTask) -> LabelledTexts:
+        return task.pool if self.supports == "redrawn" or task.support is None else task.support
+
+    def _summed_up(self, tasks: Mapping[str, HeldOutTask], predictions: list[Tensor]) -> Outcome:
+        plain, balanced = [], []
+        for task, predicted in zip(tasks.values(), predictions, strict=True):
+            answers = task.queries.labels[: self.most_queries]
+            right = 100 * (predicted == answers).double()
+            plain.append(right.mean(1))
+            balanced.append(torch.stack([right[:, answers == label].mean(1) for label in answers.unique()]).mean(0))
+        scores = {"accuracy": torch.stack(plain), "balanced accuracy": torch.stack(balanced)}  # [tasks, draws]
+        values = {name: score.mean(0).round(decimals=3).tolist() for name, score in scores.items()}
+        values |= {f"{name} by task": score.mean(1).round(decimals=3).tolist() for name, score in scores.items()}
+        data = fingerprint(
+            *(part.fingerprint for task in tasks.values() for part in (task.queries, self._source(task)))
+        )
+        return Outcome({**values, "tasks": list(tasks)}, data)
+
+
+class SupportBlind(ArscTasks):
+    """Baselines that never read the support set."""
+
+    rule: Literal["always positive", "tf-idf"]
+
+    def predictions(self, model: object, tasks: Mapping[str, HeldOutTask]) -> Iterator[Tensor]:
+        for name, task in tasks.items():
+            texts = task.queries.texts[: self.most_queries]
+            if self.rule == "always positive":
+                labels = torch.ones(len(texts), dtype=torch.long)
+            else:
+                labels = torch.from_numpy(_threshold_classifier(name.rpartition(".")[2]).predict(texts))
+            yield labels.expand(self.draws, -1)
+
+
+@lru_cache(maxsize=12)
+def _encoded(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
+    return model.encode(texts)
+
+
+@lru_cache(maxsize=3)
+def _threshold_classifier(threshold: str) -> Pipeline:
+    """Logistic regression on the source domains' reviews at one star threshold. C was chosen on the validation tasks."""
+    tasks = [task for name, task in load_arsc_training().items() if name.endswith(threshold)]
+    return make_pipeline(
+        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), LogisticRegression(C=10, solver="liblinear")
+    ).fit([text for task in tasks for text in task.texts], np.concatenate([task.labels for task in tasks]))

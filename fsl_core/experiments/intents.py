@@ -1,0 +1,176 @@
+"""Intent classification: Table 3 of Induction Networks, on CLINC150 and FewJoint in place of the private ODIC."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fsl_core.config import Budget
+from fsl_core.data.texts import INTENT_LOADERS, LabelledTexts
+from fsl_core.data.word_vectors import load_word_vectors
+from fsl_core.episodes import Episodes, class_members, draw, random_episode, sample_episodes
+from fsl_core.evaluation import accuracies
+from fsl_core.experiments.episode_protocol import EpisodeProtocol
+from fsl_core.experiments.tables import Row
+from fsl_core.experiments.text_recipe import (
+    ABLATIONS,
+    ENGLISH,
+    LEARNING_RATES,
+    MODELS,
+    TRIED_RATES,
+    HeadName,
+    TextRecipe,
+)
+from fsl_core.models.heads import cosine_to_means
+from fsl_core.models.text_encoder import averaged_words
+from fsl_core.models.text_network import TextNetwork
+from fsl_core.records import Outcome
+from fsl_core.training import Schedule, Task
+
+Dataset = Literal["clinc150", "fewjoint"]
+CHINESE = "google-bert/bert-base-chinese"
+FLOOR = "Averaged word vectors (untrained)"
+_TUNING_SEED = 100
+
+
+class IntentRecipe(TextRecipe):
+    dataset: Dataset
+
+    def task(self, model: TextNetwork, device: torch.device) -> Task:
+        training, held_out = (INTENT_LOADERS[self.dataset](split) for split in ("train", "validation"))
+        members = class_members(training.labels)
+        episodes = sample_episodes(held_out.labels, held_out.classes, 10, 5, 10, self.validation_episodes, seed=0)
+
+        def draw_episode(random: np.random.Generator) -> Episodes:
+            ways, shots = (int(draw(random, np.array(choices), 1)[0]) for choices in (self.ways, self.shots))
+            return random_episode(random, members, ways, shots, self.queries)
+
+        def validate() -> float:
+            return float(accuracies(model.head, model.encode(held_out.texts), episodes).mean())
+
+        tokens = model.encoder.words.tokenise(training.texts).to(device)
+        return self.episodic_task(model, tokens, draw_episode, validate, training.fingerprint)
+
+
+class IntentEpisodes(EpisodeProtocol):
+    dataset: Dataset
+    split: Literal["validation", "test"]
+
+    @property
+    def data(self) -> LabelledTexts:
+        return INTENT_LOADERS[self.dataset](self.split)
+
+    def classes(self) -> tuple[Tensor, tuple[str, ...]]:
+        return self.data.labels, self.data.classes
+
+    def vectors(self, model: TextNetwork) -> Tensor:
+        return _encoded(model, self.data.texts)
+
+    def measure(self, model: TextNetwork) -> Outcome:
+        return Outcome(
+            {"accuracy": self.accuracy(model.head, self.vectors(model), self.drawn())}, self.data.fingerprint
+        )
+
+
+class AveragedWordEpisodes(IntentEpisodes):
+    """The floor: no encoder and no training."""
+
+    word_vectors: str
+
+    def measure(self, model: None) -> Outcome:  # type: ignore[override]
+        words = load_word_vectors(self.word_vectors)
+        vectors = averaged_words(words, words.tokenise(self.data.texts))
+        return Outcome({"accuracy": self.accuracy(cosine_to_means, vectors, self.drawn())}, self.data.fingerprint)
+
+
+@lru_cache(maxsize=1)
+def _encoded(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
+    return model.encode(texts)
+
+
+@dataclass(frozen=True)
+class Intents:
+    """The intent experiments on one data set. The defaults give the book's tables."""
+
+    dataset: Dataset = "clinc150"
+    budget: Budget = "book"
+    seed: int = 0
+    episode_seed: int = 0
+    iterations: int = 3
+    word_vectors: str = ""  # the data set's default
+
+    @property
+    def table(self) -> str:
+        return "intents-en" if self.dataset == "clinc150" else "intents-zh"
+
+    def recipe(self, head: HeadName = "induction") -> IntentRecipe:
+        """The first seed's recipe, whose weights the chapters run."""
+        return self.recipes(head)[0]
+
+    def recipes(self, head: HeadName, iterations: int | None = None, ways: int = 10) -> tuple[IntentRecipe, ...]:
+        return IntentRecipe(
+            version=1,
+            seed=self.seed,
+            schedule=Schedule(steps=600, learning_rate=LEARNING_RATES[head], validate_every=200, decay=True),
+            dataset=self.dataset,
+            head=head,
+            iterations=(iterations or self.iterations) if head == "induction" else 3,
+            relation_gain=30,
+            relation_bias=-6,
+            word_vectors=self.word_vectors or (ENGLISH if self.dataset == "clinc150" else CHINESE),
+            dropout=0.2,
+            ways=(5, max(10, ways) if head in ("graph", "snail") else 10),  # these two have an output for each class
+            shots=(5, 10),
+            queries=5,
+            most_tokens=128,
+            optimiser="adam",
+            validation_episodes=100,
+        ).repeated(self.budget)
+
+    def episodes(self, ways: int, shots: int, count: int = 600) -> dict[str, Any]:
+        """The fields of `IntentEpisodes` that every model shares."""
+        return {
+            "version": 1,
+            "dataset": self.dataset,
+            "split": "test",
+            "ways": ways,
+            "shots": shots,
+            "queries": 10,
+            "episodes": 3 if self.budget == "smoke" else count,
+            "seed": self.episode_seed,
+        }
+
+    def rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5, 10)) -> list[Row]:
+        """Every model and the floor, on the same episodes."""
+        rows = []
+        for fields in (self.episodes(n, k) for n in ways for k in shots):
+            test = IntentEpisodes(**fields)
+            floor = AveragedWordEpisodes(**fields, word_vectors=self.recipe().word_vectors)
+            rows.append(Row(self.table, FLOOR, test.setting, (), floor))
+            for model, head in MODELS.items():
+                rows.append(Row(self.table, model, test.setting, self.recipes(head, ways=max(ways)), test))
+        return rows
+
+    def ablation_rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5,)) -> list[Row]:
+        tests = [IntentEpisodes(**self.episodes(n, k)) for n in ways for k in shots]
+        return [
+            Row("intents-ablation", model, test.setting, self.recipes(*variant), test)
+            for test in tests
+            for model, variant in ABLATIONS.items()
+        ]
+
+    def tuning_rows(self) -> list[Row]:
+        """The same three learning rates for every head, in shorter runs, on the validation classes."""
+        test = IntentEpisodes(**{**self.episodes(10, 5, count=200), "split": "validation", "seed": 1})
+        rows = []
+        for head in LEARNING_RATES:
+            recipe = self.recipe(head).changed(seed=_TUNING_SEED, validation_episodes=1)
+            steps = recipe.schedule.steps * 2 // 3
+            for rate in TRIED_RATES:
+                schedule = recipe.schedule.changed(steps=steps, validate_every=steps, learning_rate=rate)
+                rows.append(Row("tuning", head, f"rate {rate}", (recipe.changed(schedule=schedule),), test))
+        return rows
