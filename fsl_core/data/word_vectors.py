@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,12 @@ class WordVectors:
             raise ValueError(f"text {encoded.index([]) + 1} has no words: {texts[encoded.index([])]!r}")
         lengths = torch.tensor([len(ids) for ids in encoded])
         return Tokens(torch.from_numpy(np.concatenate(encoded)), lengths.cumsum(0) - lengths, lengths)
+
+
+@lru_cache(maxsize=2)
+def training_tokens(word_vectors: str, texts: tuple[str, ...]) -> Tokens:
+    """A training set is tokenised once, however many models learn from it."""
+    return load_word_vectors(word_vectors).tokenise(texts)
 
 
 def name_word_vectors(source: str) -> str:

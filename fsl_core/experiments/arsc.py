@@ -56,10 +56,10 @@ class ArscRecipe(TextRecipe):
             answers = 1 - labels[queries] if swapped else labels[queries]
             return Episodes(episode.support, episode.support_labels, queries, answers, ways=2)
 
-        tokens = model.encoder.words.tokenise([text for task in tasks for text in task.texts]).to(device)
+        texts = tuple(text for task in tasks for text in task.texts)
         data = fingerprint(*(task.fingerprint for task in tasks))
         return self.episodic_task(
-            model, tokens, draw_episode, lambda: validation.accuracy(model, load_arsc_validation()), data
+            model, texts, draw_episode, lambda: validation.accuracy(model, load_arsc_validation()), data
         )
 
 

@@ -101,7 +101,7 @@ def _encoded(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
 
 @lru_cache(maxsize=3)
 def _threshold_classifier(threshold: str) -> Pipeline:
-    """Logistic regression on the source domains' reviews at one star threshold. C was chosen on the validation tasks."""
+    """Logistic regression on the source domains' reviews at one star threshold. C was chosen on validation."""
     tasks = [task for name, task in load_arsc_training().items() if name.endswith(threshold)]
     return make_pipeline(
         TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), LogisticRegression(C=10, solver="liblinear")

@@ -52,8 +52,7 @@ class IntentRecipe(TextRecipe):
         def validate() -> float:
             return float(accuracies(model.head, model.encode(held_out.texts), episodes).mean())
 
-        tokens = model.encoder.words.tokenise(training.texts).to(device)
-        return self.episodic_task(model, tokens, draw_episode, validate, training.fingerprint)
+        return self.episodic_task(model, training.texts, draw_episode, validate, training.fingerprint)
 
 
 class IntentEpisodes(EpisodeProtocol):

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from fsl_core.config import Budget
-from fsl_core.data.word_vectors import Tokens, load_word_vectors
+from fsl_core.data.word_vectors import load_word_vectors, training_tokens
 from fsl_core.episodes import Episodes
 from fsl_core.models import heads, induction
 from fsl_core.models.graph_network import GraphHead
@@ -133,18 +133,18 @@ class TextRecipe(Recipe):
     def episodic_task(
         self,
         model: TextNetwork,
-        tokens: Tokens,
+        texts: tuple[str, ...],
         draw_episode: Callable[[np.random.Generator], Episodes],
         validate: Callable[[], float],
         data: str,
     ) -> Task:
         """Algorithm 1: one episode for each step."""
+        tokens = training_tokens(self.word_vectors, texts).to(model.encoder.table.device)
 
         def losses(random: np.random.Generator) -> dict[str, Tensor]:
             episode = draw_episode(random)
             rows = torch.cat([episode.support[0], episode.queries[0]])
-            texts = tokens[rows].cut(self.most_tokens)
-            return {"loss": model.episode_loss(texts, episode)}
+            return {"loss": model.episode_loss(tokens[rows].cut(self.most_tokens), episode)}
 
         rate = self.schedule.learning_rate
         if self.optimiser == "adagrad":
