@@ -1,10 +1,10 @@
 """Episodes scored in batches from vectors that were encoded once, and the intervals around the scores."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 from torch import Tensor
 
@@ -31,9 +31,14 @@ def accuracies(head: Scorer, vectors: Tensor, episodes: Episodes) -> np.ndarray:
     return 100 * (predict(head, vectors, episodes) == episodes.query_labels).double().mean(-1).numpy()
 
 
-def ci95(samples: ArrayLike) -> float:
-    """Half the width of Student's 95% interval for the mean. NaN for a single sample."""
-    samples = np.asarray(samples, float)
-    if len(samples) < 2:
-        return float("nan")
-    return float(stdtrit(len(samples) - 1, 0.975) * samples.std(ddof=1) / np.sqrt(len(samples)))
+def mean_and_interval(samples: np.ndarray, level: float = 0.95) -> tuple[float, float]:
+    """The mean of `[seeds, episodes]` and half its interval. NaN for a single sample.
+
+    Each axis longer than one gives Student's interval for its own means, and the two add in quadrature.
+    """
+    halves = [
+        stdtrit(len(means) - 1, (1 + level) / 2) * means.std(ddof=1) / math.sqrt(len(means))
+        for means in (samples.mean(0), samples.mean(1))
+        if len(means) > 1
+    ]
+    return float(samples.mean()), math.hypot(*halves) if halves else math.nan

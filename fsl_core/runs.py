@@ -63,28 +63,36 @@ class Runs:
         self.own = runs_folder()
         self.roots = [self.own] if recompute == "training" else [SHIPPED, self.own]
         self._trained_now: set[Recipe] = set()
-        self._scored_now: dict[Job, Scored] = {}
+        self._answers: dict[Job, Scored] = {}
         self._loaded: tuple[Recipe, nn.Module] | None = None
 
-    def require(self, jobs: Iterable[Job]) -> None:
-        """Fail before any work if a protocol is impossible, or needs training that was not allowed."""
-        pending = [job for job in jobs if self.stored(*job) is None]
+    def require(self, jobs: Iterable[Job]) -> list[Job]:
+        """The jobs left to do. Fails before any work if one is impossible, or needs training that is not allowed."""
+        pending = [job for job in dict.fromkeys(jobs) if self.stored(*job) is None]
         for protocol in dict.fromkeys(protocol for _, protocol in pending):
             protocol.check()
         self._require_weights(dict.fromkeys(recipe for recipe, _ in pending if recipe))
+        return pending
+
+    def has_weights(self, recipe: Recipe) -> bool:
+        return self._with(recipe, WEIGHTS) is not None
+
+    def can_score(self, recipe: Recipe | None, protocol: Protocol) -> bool:
+        allowed = recipe is None or self.recompute == "training" or self.has_weights(recipe)
+        return allowed or self.stored(recipe, protocol) is not None
 
     def stored(self, recipe: Recipe | None, protocol: Protocol) -> Scored | None:
         """The answer, if one is already there and `recompute` accepts it."""
-        if (recipe, protocol) in self._scored_now:
-            return self._scored_now[recipe, protocol]
+        if (recipe, protocol) in self._answers:
+            return self._answers[recipe, protocol]
         if self.recompute == "training" and not self.skip_finished:
             return None
-        if self.recompute == "evaluation" and (recipe is None or self._with(recipe, WEIGHTS)):
+        if self.recompute == "evaluation" and (recipe is None or self.has_weights(recipe)):
             return None
         for root in self.roots:
             folder = root / run_name(recipe)
             if (recipe is None or (folder / TRAINING).exists()) and (path := _score_path(folder, protocol)).exists():
-                return Scored(ScoreRecord.read(path), path, "stored")
+                return self._answers.setdefault((recipe, protocol), Scored(ScoreRecord.read(path), path, "stored"))
         return None
 
     def score(self, recipe: Recipe | None, protocol: Protocol) -> Scored:
@@ -106,10 +114,10 @@ class Runs:
         )
         path = self.own / _score_path(folder, protocol).relative_to(folder.parent)
         record.write(path)
-        self._scored_now[recipe, protocol] = Scored(
+        self._answers[recipe, protocol] = Scored(
             record, path, "trained now" if recipe in self._trained_now else "scored now"
         )
-        return self._scored_now[recipe, protocol]
+        return self._answers[recipe, protocol]
 
     def training(self, recipe: Recipe) -> TrainingRecord:
         """The record of the run, with its learning curve."""
@@ -133,7 +141,7 @@ class Runs:
         return next((folder for folder in folders if (folder / file).exists() and (folder / TRAINING).exists()), None)
 
     def _require_weights(self, recipes: Iterable[Recipe]) -> None:
-        missing = [recipe for recipe in recipes if not self._with(recipe, WEIGHTS)]
+        missing = [recipe for recipe in recipes if not self.has_weights(recipe)]
         if missing and self.recompute != "training":
             names = ", ".join(dict.fromkeys(recipe.name for recipe in missing))
             minutes = max(1, round(sum(map(expected_seconds, missing)) / 60))
@@ -148,7 +156,7 @@ class Runs:
             folder = self.own / run_name(recipe)
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "lock"):
-                if not (self.skip_finished and self._with(recipe, WEIGHTS)):
+                if not (self.skip_finished and self.has_weights(recipe)):
                     self._train(recipe, folder)
         return self._with(recipe, WEIGHTS) or self.own / run_name(recipe)
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from tqdm.auto import tqdm
 
-from fsl_core.evaluation import ci95
+from fsl_core.evaluation import mean_and_interval
 from fsl_core.records import Protocol, Recipe
 from fsl_core.runs import Job, Runs, run_name
 
-COLUMNS = ["table", "model", "setting", "metric", "value", "ci95", "seeds", "published", "run"]
+KEY = ["table", "model", "setting", "metric"]
+COLUMNS = [*KEY, "value", "ci95", "seeds", "published", "run"]
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,6 @@ class Row:
         return np.array([runs.score(*job).record.values[metric or self.metric] for job in self.jobs], float)
 
 
-def mean_and_interval(samples: np.ndarray) -> tuple[float, float]:
-    """The mean of `[seeds, episodes]`, and a 95% interval that covers the noise of each axis longer than one."""
-    parts = [ci95(samples.mean(axis)) for axis in (0, 1) if samples.shape[1 - axis] > 1]
-    return float(samples.mean()), math.hypot(*parts) if parts else math.nan
-
-
-def paired_difference(runs: Runs, row: Row, reference: Row) -> tuple[float, float]:
-    """`row` minus `reference`, episode by episode and seed by seed."""
-    return mean_and_interval(row.samples(runs) - reference.samples(runs))
-
-
 @cache
 def published() -> pd.DataFrame:
     """The papers' own figures, with the table that prints each."""
@@ -54,10 +45,11 @@ def published() -> pd.DataFrame:
 def tabulate(runs: Runs, rows: Sequence[Row]) -> pd.DataFrame:
     """The columns of `results()`, and the `source` of each row: stored, or just computed."""
     jobs = [job for row in rows for job in row.jobs]
-    runs.require(jobs)
-    for job in sorted(jobs, key=lambda job: run_name(job[0])):  # a run's protocols in a row share its encodings
+    # Sorted, so that a run's protocols follow each other and share its encodings.
+    pending = sorted(runs.require(jobs), key=lambda job: run_name(job[0]))
+    for job in tqdm(pending, "Scoring", disable=None if pending else True, leave=False):
         runs.score(*job)
-    printed = published().set_index(COLUMNS[:4])["published"].to_dict()
+    printed = published().set_index(KEY)["published"].to_dict()
     lines = []
     for row in rows:
         key = row.table, row.model, row.setting, row.metric

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from fsl_core.data.word_vectors import Tokens
 from fsl_core.episodes import Episodes
 from fsl_core.models.heads import Head
+from fsl_core.models.induction import RoutingInduction
 from fsl_core.models.text_encoder import TextEncoder
 
 
@@ -15,6 +16,13 @@ class TextNetwork(nn.Module):
     def __init__(self, encoder: TextEncoder, head: Head) -> None:
         super().__init__()
         self.encoder, self.head = encoder, head
+
+    @property
+    def routing(self) -> RoutingInduction:
+        module = self.head.get_submodule("induction")
+        if not isinstance(module, RoutingInduction):
+            raise TypeError("this network does not route")
+        return module
 
     def encode(self, texts: Sequence[str]) -> Tensor:
         """One vector for each text, however long it is."""

@@ -1,0 +1,77 @@
+"""Execute the chapters with papermill, and render them with Jupyter Book."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+import papermill
+
+from fsl_core.errors import FslError, SettingError
+
+_PACKAGE = Path(__file__).parent
+SOURCES = _PACKAGE / "_book" if (_PACKAGE / "_book").exists() else _PACKAGE.parent  # a wheel, or a checkout
+_DEFAULTS = {"recompute": "nothing", "budget": "book", "device": "auto"}
+
+
+def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Path:
+    """Render the book into `folder/html` and return its first page. With `update`, store the executed chapters."""
+    changed = {name: value for name, value in settings.items() if value != _DEFAULTS[name]}
+    if update and changed:
+        raise SettingError("--update stores the default build only, since others can show benchmark data")
+    site = folder.resolve() / "html"
+    if site.exists() and any(site.iterdir()) and not (site / ".buildinfo").exists():
+        raise SettingError(f"{site} holds files that are not a rendered book. Choose another folder.")
+
+    with TemporaryDirectory(prefix="fsl-book-") as temporary:
+        stage = Path(temporary)
+        shutil.copytree(SOURCES / "book", stage / "book")
+        for name in ("_config.yml", "_toc.yml"):
+            shutil.copy(SOURCES / name, stage)
+        (stage / "notebooks").mkdir()
+        chapters = sorted((SOURCES / "notebooks").glob("*.ipynb"))
+        executed = [stage / "notebooks" / chapter.name for chapter in chapters]
+        # Chapters that recompute share runs and use every core, so they take turns.
+        workers = 1 if "recompute" in changed else min(4, os.cpu_count() or 1)
+        with ProcessPoolExecutor(workers) as pool:
+            try:
+                list(pool.map(partial(execute, parameters=changed), chapters, executed))
+            finally:
+                pool.shutdown(cancel_futures=True)
+        if update:
+            shutil.copytree(stage / "notebooks", SOURCES / "notebooks", dirs_exist_ok=True)
+
+        jupyter_book = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+        command = [*jupyter_book, "build", "-W", "-n", "--keep-going", "-q", str(stage)]
+        rendered = subprocess.run(command, capture_output=True, text=True, check=False)
+        if rendered.returncode:
+            raise FslError(f"Jupyter Book failed:\n{rendered.stdout}{rendered.stderr}")
+        shutil.rmtree(site, ignore_errors=True)
+        shutil.copytree(stage / "_build" / "html", site)
+    return site / "index.html"
+
+
+def execute(chapter: Path, output: Path, parameters: Mapping[str, object]) -> None:
+    """Run one chapter, and drop whatever would differ between two runs with the same results."""
+    print(f"Executing {chapter.name}", flush=True)
+    try:
+        notebook = papermill.execute_notebook(chapter, None, dict(parameters), progress_bar=False)
+    except papermill.PapermillExecutionError as error:
+        raise FslError(f"{chapter.name} stopped at cell {error.exec_count}. {error.ename}: {error.evalue}") from None
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+        if cell.cell_type == "code":  # widgets and progress bars need a kernel
+            cell.outputs = [
+                result
+                for result in cell.outputs
+                if result.get("name") != "stderr"
+                and "application/vnd.jupyter.widget-view+json" not in result.get("data", {})
+            ]
+    nbformat.write(notebook, output)

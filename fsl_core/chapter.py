@@ -1,0 +1,81 @@
+"""What a chapter calls: its settings, its runs, and the ways it shows text, tables, source and figures."""
+
+import inspect
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+
+from fsl_core.experiments.arsc import Arsc
+from fsl_core.experiments.intents import Dataset, Intents
+from fsl_core.experiments.report import Report
+from fsl_core.experiments.tables import Row
+from fsl_core.figures.style import as_output
+from fsl_core.runs import Runs
+from fsl_core.settings import Settings
+
+
+class Chapter:
+    """Checks the parameters, prints them, and opens the run store."""
+
+    def __init__(self, **parameters: Any) -> None:
+        shell = get_ipython()
+        self.settings = Settings.checked(parameters, shell.user_ns["In"] if shell else ())
+        self.runs = Runs(self.settings.recompute, self.settings.device)
+        say("**Settings:** " + ", ".join(f"`{name}={value!r}`" for name, value in parameters.items()))
+        if self.settings.budget == "smoke":
+            say("**The smoke budget only checks that the code runs. Its numbers mean nothing.**")
+
+    @property
+    def trained(self) -> bool:
+        """Whether the models are trained well enough to be held to a number."""
+        return self.settings.budget != "smoke"
+
+    @property
+    def shows_benchmark(self) -> bool:
+        """Real examples appear only in builds that read the benchmark data anyway."""
+        return self.settings.recompute != "nothing"
+
+    def intents(self, dataset: Dataset = "clinc150", **changes: Any) -> Intents:
+        return Intents(dataset, **{**self._text_settings, **changes})
+
+    def arsc(self, **changes: Any) -> Arsc:
+        return Arsc(**{**self._text_settings, **changes})
+
+    @property
+    def _text_settings(self) -> dict[str, Any]:
+        return self.settings.model_dump(include={"budget", "seed", "episode_seed", "iterations", "word_vectors"})
+
+    def report(self, rows: Sequence[Row]) -> Report:
+        """Score the rows. Where a new setting leaves only the first seed's weights at hand, that seed is scored."""
+        if not all(self.runs.can_score(*job) for row in rows for job in row.jobs):
+            first_seeds = [replace(row, recipes=row.recipes[:1]) for row in rows]
+            if all(self.runs.has_weights(recipe) for row in first_seeds for recipe in row.recipes):
+                say("*Only the first training seed's weights are at hand, so these settings are scored on it alone.*")
+                rows = first_seeds
+        return Report(self.runs, rows)
+
+
+def say(markdown: str) -> None:
+    """Prose that holds computed numbers."""
+    display({"text/markdown": inspect.cleandoc(markdown)}, raw=True)
+
+
+def show(content: go.Figure | pd.DataFrame, caption: str = "") -> None:
+    if isinstance(content, go.Figure):
+        display(as_output(content), raw=True)
+    else:
+        say(content.to_markdown(disable_numparse=True, colalign=["left"] + ["right"] * content.shape[1]))
+    if caption:
+        say(f"*{' '.join(caption.split())}*")
+
+
+def source(*definitions: Any) -> None:
+    """The package's real code."""
+    code = "\n\n".join(textwrap.dedent(inspect.getsource(definition)) for definition in definitions)
+    say(f"```python\n{code}```")

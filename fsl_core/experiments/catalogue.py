@@ -1,0 +1,71 @@
+"""Every table of the book, and what the package ships for them."""
+
+import shutil
+
+import pandas as pd
+
+from fsl_core.config import Budget
+from fsl_core.errors import SettingError
+from fsl_core.experiments.arsc import Arsc
+from fsl_core.experiments.intents import Intents
+from fsl_core.experiments.omniglot import omniglot_rows
+from fsl_core.experiments.routing import wrong_label_rows
+from fsl_core.experiments.separability import map_jobs, separability_rows
+from fsl_core.experiments.tables import COLUMNS, Row, tabulate
+from fsl_core.experiments.vae_recipe import vae_recipe
+from fsl_core.records import Recipe
+from fsl_core.runs import SHIPPED, TRAINING, WEIGHTS, Job, Runs, run_name
+
+
+def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
+    """The rows of the named tables, or of all."""
+    english, arsc = Intents("clinc150", budget), Arsc(budget)
+    rows = [
+        *english.rows(),
+        *Intents("fewjoint", budget).rows(),
+        *english.ablation_rows(),
+        *english.tuning_rows(),
+        *wrong_label_rows(english),
+        *separability_rows(english),
+        *arsc.rows(),
+        *arsc.ablation_rows(),
+        *omniglot_rows(budget),
+    ]
+    known = list(dict.fromkeys(row.table for row in rows))
+    if unknown := [table for table in tables if table not in known]:
+        raise SettingError(f"there is no table {unknown[0]!r}: choose from {', '.join(known)}")
+    return [row for row in rows if row.table in (tables or known)]
+
+
+def book_jobs() -> list[Job]:
+    return list(dict.fromkeys([*(job for row in book_rows() for job in row.jobs), *map_jobs(Intents()).values()]))
+
+
+def shipped_models() -> list[Recipe]:
+    """The runs whose weights are in the package."""
+    return [Intents().recipe("induction"), Intents().recipe("relation"), vae_recipe()]
+
+
+def results() -> pd.DataFrame:
+    """Every result that the book prints, from the shipped records. Accuracies are percentages."""
+    return tabulate(Runs(device="cpu"), book_rows())[COLUMNS]
+
+
+def ship() -> None:
+    """Make the package's records the book's, preferring runs that are finished in the reader's folder."""
+    own, either = Runs("training", "cpu", skip_finished=True), Runs(device="cpu")
+    by_run: dict[Recipe | None, list[Job]] = {}
+    for job in book_jobs():
+        by_run.setdefault(job[0], []).append(job)
+    files = {}
+    for recipe, jobs in by_run.items():
+        runs = own if recipe and own.has_weights(recipe) else either
+        scores = [runs.score(*job).path for job in jobs]
+        files |= {SHIPPED / run_name(recipe) / "scores" / path.name: path for path in scores}
+        names = [TRAINING, WEIGHTS] if recipe in shipped_models() else [TRAINING] if recipe else []
+        files |= {SHIPPED / run_name(recipe) / name: runs.roots[0] / run_name(recipe) / name for name in names}
+    contents = {target: source.read_bytes() for target, source in files.items()}
+    shutil.rmtree(SHIPPED, ignore_errors=True)
+    for target, content in contents.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)

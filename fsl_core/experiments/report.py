@@ -1,0 +1,106 @@
+"""Scored rows, looked up by name and formatted as the book prints them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fsl_core.evaluation import mean_and_interval
+from fsl_core.experiments.tables import Row, tabulate
+from fsl_core.runs import Runs
+
+
+class Estimate(tuple[float, float]):
+    """A mean and half its 95% interval. Formats as `97.1 ± 0.2`, and takes a format such as `+.2f`."""
+
+    @property
+    def value(self) -> float:
+        return self[0]
+
+    @property
+    def ci95(self) -> float:
+        return self[1]
+
+    @property
+    def sign(self) -> int:
+        """1 or −1 where the interval excludes zero, and otherwise 0."""
+        return int(np.sign(self.value)) if abs(self.value) > self.ci95 else 0
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".1f"
+        value = format(self.value, spec).replace("-", "−")
+        return value if math.isnan(self.ci95) else f"{value} ± {self.ci95:{spec.lstrip('+')}}"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+class Report:
+    def __init__(self, runs: Runs, rows: Sequence[Row]) -> None:
+        self.runs, self.rows = runs, rows
+        self.frame = tabulate(runs, rows)
+
+    def of(self, table: str) -> "Report":
+        return Report(self.runs, [row for row in self.rows if row.table == table])
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(row.model for row in self.rows))
+
+    @property
+    def settings(self) -> list[str]:
+        return list(dict.fromkeys(row.setting for row in self.rows))
+
+    def samples(self, model: str, setting: str, metric: str = "accuracy") -> np.ndarray:
+        """`[seeds, episodes]`, for any metric that the row's protocol records."""
+        row = {(row.model, row.setting): row for row in self.rows}[model, setting]
+        return row.samples(self.runs, metric)
+
+    def score(self, model: str, setting: str, metric: str = "accuracy") -> Estimate:
+        return Estimate(mean_and_interval(self.samples(model, setting, metric)))
+
+    def lead(self, model: str, other: str, setting: str, metric: str = "accuracy", level: float = 0.95) -> Estimate:
+        """`model` minus `other`, paired episode by episode and seed by seed."""
+        difference = self.samples(model, setting, metric) - self.samples(other, setting, metric)
+        return Estimate(mean_and_interval(difference, level))
+
+    def lead_growth(self, model: str, other: str, before: str, after: str) -> Estimate:
+        """How much the lead changes between two settings, whose episodes are drawn separately."""
+        first, second = (self.samples(model, setting) - self.samples(other, setting) for setting in (before, after))
+        return Estimate(mean_and_interval(second - first))
+
+    def table(self, metric: str = "accuracy", spec: str = ".1f") -> pd.DataFrame:
+        """A line for each model and a column for each setting, with the paper's figure where it prints one."""
+        lines: dict[str, dict[str, str]] = {}
+        chosen = self.frame[self.frame.metric == metric]
+        for line in chosen.to_dict("records"):
+            cell = format(Estimate((line["value"], line["ci95"])), spec)
+            if not math.isnan(line["published"]):
+                cell += f" (paper: {line['published']:g})"
+            lines.setdefault(line["model"], {})[line["setting"]] = cell
+        table = pd.DataFrame.from_dict(lines, orient="index")
+        table["Seeds"] = chosen.groupby("model").seeds.min().map(lambda count: str(count or "–"))
+        table["Source"] = chosen.groupby("model").source.agg(lambda sources: ", ".join(sorted(set(sources))))
+        return table
+
+    def leads(self, reference: str, spec: str = "+.1f") -> pd.DataFrame:
+        """Each model minus the reference. Bold where the interval excludes zero."""
+
+        def cell(model: str, setting: str) -> str:
+            lead = self.lead(model, reference, setting)
+            return f"**{lead:{spec}}**" if lead.sign else f"{lead:{spec}}"
+
+        others = [model for model in self.models if model != reference]
+        return pd.DataFrame({setting: [cell(model, setting) for model in others] for setting in self.settings}, others)
+
+    def seeds(self) -> pd.DataFrame:
+        """Every training seed's accuracy."""
+        trained = list(dict.fromkeys(row.model for row in self.rows if row.recipes))
+        return pd.DataFrame(
+            {
+                setting: [", ".join(f"{x:.1f}" for x in self.samples(model, setting).mean(1)) for model in trained]
+                for setting in self.settings
+            },
+            trained,
+        )
