@@ -11,7 +11,7 @@ from fsl_core.data.arsc import load_arsc_training, load_arsc_validation
 from fsl_core.episodes import Episodes, class_members, draw, episode_of
 from fsl_core.experiments.arsc_protocols import FIXED_SHOTS, ArscTasks, SupportBlind, Supports
 from fsl_core.experiments.tables import Row
-from fsl_core.experiments.text_recipe import ABLATIONS, ENGLISH, LEARNING_RATES, MODELS, HeadName, TextRecipe
+from fsl_core.experiments.text_recipe import ABLATIONS, ENGLISH, MODELS, HeadName, TextRecipe, learning_rate
 from fsl_core.files import fingerprint
 from fsl_core.models.text_network import TextNetwork
 from fsl_core.training import Schedule, Task
@@ -75,7 +75,7 @@ class Arsc:
     word_vectors: str = ""
 
     def recipes(self, head: HeadName, iterations: int | None = None) -> tuple[ArscRecipe, ...]:
-        rate = 2 * LEARNING_RATES["induction" if head == "slots" else head]  # reviews are learnt more slowly
+        rate = 2 * learning_rate(head)  # reviews are learnt more slowly
         return ArscRecipe(
             version=1,
             seed=self.seed,

@@ -24,6 +24,7 @@ from fsl_core.experiments.text_recipe import (
     TRIED_RATES,
     HeadName,
     TextRecipe,
+    learning_rate,
 )
 from fsl_core.models.heads import cosine_to_means
 from fsl_core.models.text_encoder import averaged_words
@@ -34,6 +35,7 @@ from fsl_core.training import Schedule, Task
 Dataset = Literal["clinc150", "fewjoint"]
 CHINESE = "google-bert/bert-base-chinese"
 FLOOR = "Averaged word vectors (untrained)"
+SHARP = "Matching Networks, cosine × 10 (ours)"
 _TUNING_SEED = 100
 
 
@@ -57,7 +59,7 @@ class IntentRecipe(TextRecipe):
 
 class IntentEpisodes(EpisodeProtocol):
     dataset: Dataset
-    split: Literal["validation", "test"]
+    split: Literal["train", "validation", "test"]
 
     @property
     def data(self) -> LabelledTexts:
@@ -114,7 +116,7 @@ class Intents:
         return IntentRecipe(
             version=1,
             seed=self.seed,
-            schedule=Schedule(steps=600, learning_rate=LEARNING_RATES[head], validate_every=200, decay=True),
+            schedule=Schedule(steps=600, learning_rate=learning_rate(head), validate_every=200, decay=True),
             dataset=self.dataset,
             head=head,
             iterations=(iterations or self.iterations) if head == "induction" else 3,
@@ -145,12 +147,13 @@ class Intents:
 
     def rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5, 10)) -> list[Row]:
         """Every model and the floor, on the same episodes."""
+        models: dict[str, HeadName] = {**MODELS, SHARP: "sharp"}
         rows = []
         for fields in (self.episodes(n, k) for n in ways for k in shots):
             test = IntentEpisodes(**fields)
             floor = AveragedWordEpisodes(**fields, word_vectors=self.recipe().word_vectors)
             rows.append(Row(self.table, FLOOR, test.setting, (), floor))
-            for model, head in MODELS.items():
+            for model, head in models.items():
                 rows.append(Row(self.table, model, test.setting, self.recipes(head, ways=max(ways)), test))
         return rows
 

@@ -23,7 +23,17 @@ WIDTH = 256  # 2u
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 
 HeadName = Literal[
-    "induction", "matching", "prototypical", "relation", "graph", "snail", "cosine", "sum", "attention", "slots"
+    "induction",
+    "matching",
+    "prototypical",
+    "relation",
+    "graph",
+    "snail",
+    "cosine",
+    "sum",
+    "attention",
+    "slots",
+    "sharp",
 ]
 
 
@@ -40,6 +50,7 @@ LEARNING_RATES: dict[HeadName, float] = {
     "sum": 1e-3,
     "attention": 1e-3,
 }
+_SAME_RATE_AS: dict[HeadName, HeadName] = {"slots": "induction", "sharp": "matching"}  # our variants of two heads
 SEEDS = 3
 _COSTLY = ("graph", "snail")
 
@@ -60,6 +71,10 @@ ABLATIONS: dict[str, tuple[HeadName, int]] = {  # Table 4, and five iterations
     "Sum + Relation": ("sum", 3),
     "Attention + Relation": ("attention", 3),
 }
+
+
+def learning_rate(head: HeadName) -> float:
+    return LEARNING_RATES[_SAME_RATE_AS.get(head, head)]
 
 
 class TextRecipe(Recipe):
@@ -108,6 +123,8 @@ class TextRecipe(Recipe):
         match self.head:
             case "matching":
                 return heads.MatchingHead()
+            case "sharp":
+                return heads.MatchingHead(sharpness=10)
             case "prototypical":
                 return heads.PrototypicalHead()
             case "relation":

@@ -40,10 +40,17 @@ def softmax_within_classes(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 class MatchingHead(Head):
-    """Vinyals et al. (2016), Eq. 1: the log of the attention that falls on each class's supports."""
+    """Vinyals et al. (2016), Eq. 1: the log of the attention that falls on each class's supports.
+
+    Their `sharpness` is 1: the cosine itself is the logit.
+    """
+
+    def __init__(self, sharpness: float = 1.0) -> None:
+        super().__init__()
+        self.sharpness = sharpness
 
     def forward(self, support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
-        return (cosines(queries, support).softmax(-1) @ labels).log()
+        return ((self.sharpness * cosines(queries, support)).softmax(-1) @ labels).log()
 
 
 class PrototypicalHead(Head):
