@@ -19,10 +19,12 @@ from fsl_core.runs import SHIPPED, TRAINING, WEIGHTS, Job, Runs, run_name
 
 def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
     """The rows of the named tables, or of all."""
-    english, arsc = Intents("clinc150", budget), Arsc(budget)
+    english, chinese, arsc = Intents("clinc150", budget), Intents("fewjoint", budget), Arsc(budget)
     rows = [
         *english.rows(),
-        *Intents("fewjoint", budget).rows(),
+        *chinese.rows(),
+        *english.diagnosis_rows(),
+        *chinese.diagnosis_rows(),
         *english.ablation_rows(),
         *english.tuning_rows(),
         *wrong_label_rows(english),
@@ -49,6 +51,13 @@ def shipped_models() -> list[Recipe]:
 def results() -> pd.DataFrame:
     """Every result that the book prints, from the shipped records. Accuracies are percentages."""
     return tabulate(Runs(device="cpu"), book_rows())[COLUMNS]
+
+
+def training_minutes(*tables: str) -> float:
+    """How long the shipped runs behind these tables took to train and score."""
+    runs, jobs = Runs(device="cpu"), {job for row in book_rows(*tables) for job in row.jobs}
+    records = [*(runs.score(*job).record for job in jobs), *map(runs.training, {job[0] for job in jobs if job[0]})]
+    return sum(record.origin.seconds for record in records) / 60
 
 
 def ship() -> None:

@@ -13,7 +13,7 @@ from fsl_core.config import Budget
 from fsl_core.data.texts import INTENT_LOADERS, LabelledTexts
 from fsl_core.data.word_vectors import load_word_vectors
 from fsl_core.episodes import Episodes, class_members, draw, random_episode, sample_episodes
-from fsl_core.evaluation import accuracies
+from fsl_core.evaluation import Scorer, accuracies
 from fsl_core.experiments.episode_protocol import EpisodeProtocol
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.text_recipe import (
@@ -71,21 +71,29 @@ class IntentEpisodes(EpisodeProtocol):
     def vectors(self, model: TextNetwork) -> Tensor:
         return _encoded(model, self.data.texts)
 
+    def head(self, model: TextNetwork) -> Scorer:
+        return model.head
+
     def measure(self, model: TextNetwork) -> Outcome:
-        return Outcome(
-            {"accuracy": self.accuracy(model.head, self.vectors(model), self.drawn())}, self.data.fingerprint
-        )
+        accuracy = self.accuracy(self.head(model), self.vectors(model), self.drawn())
+        return Outcome({"accuracy": accuracy}, self.data.fingerprint)
 
 
-class AveragedWordEpisodes(IntentEpisodes):
+class EncoderAlone(IntentEpisodes):
+    """A trained encoder under the floor's head, which tells a weak encoder from a weak head."""
+
+    def head(self, model: object) -> Scorer:
+        return cosine_to_means
+
+
+class AveragedWordEpisodes(EncoderAlone):
     """The floor: no encoder and no training."""
 
     word_vectors: str
 
-    def measure(self, model: None) -> Outcome:  # type: ignore[override]
+    def vectors(self, model: object) -> Tensor:
         words = load_word_vectors(self.word_vectors)
-        vectors = averaged_words(words, words.tokenise(self.data.texts))
-        return Outcome({"accuracy": self.accuracy(cosine_to_means, vectors, self.drawn())}, self.data.fingerprint)
+        return averaged_words(words, words.tokenise(self.data.texts))
 
 
 @lru_cache(maxsize=1)
@@ -147,15 +155,25 @@ class Intents:
 
     def rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5, 10)) -> list[Row]:
         """Every model and the floor, on the same episodes."""
+        tests = [IntentEpisodes(**self.episodes(n, k)) for n in ways for k in shots]
+        return [row for test in tests for row in self._every_model(self.table, test.setting, test, max(ways))]
+
+    def diagnosis_rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5, 10)) -> list[Row]:
+        """At the first setting: each model on its training classes, on test classes, and without its head."""
+        fields = self.episodes(ways[0], shots[0])
+        tests = {
+            "training classes": IntentEpisodes(**{**fields, "split": "train"}),
+            "test classes": IntentEpisodes(**fields),
+            "test classes, floor's head": EncoderAlone(**fields),
+        }
+        table = f"{self.table}-diagnosis"
+        return [row for name, test in tests.items() for row in self._every_model(table, name, test, max(ways))]
+
+    def _every_model(self, table: str, setting: str, test: IntentEpisodes, ways: int) -> list[Row]:
+        floor = AveragedWordEpisodes(**dict(test), word_vectors=self.recipe().word_vectors)
         models: dict[str, HeadName] = {**MODELS, SHARP: "sharp"}
-        rows = []
-        for fields in (self.episodes(n, k) for n in ways for k in shots):
-            test = IntentEpisodes(**fields)
-            floor = AveragedWordEpisodes(**fields, word_vectors=self.recipe().word_vectors)
-            rows.append(Row(self.table, FLOOR, test.setting, (), floor))
-            for model, head in models.items():
-                rows.append(Row(self.table, model, test.setting, self.recipes(head, ways=max(ways)), test))
-        return rows
+        trained = [Row(table, model, setting, self.recipes(head, ways=ways), test) for model, head in models.items()]
+        return [Row(table, FLOOR, setting, (), floor), *trained]
 
     def ablation_rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5,)) -> list[Row]:
         tests = [IntentEpisodes(**self.episodes(n, k)) for n in ways for k in shots]

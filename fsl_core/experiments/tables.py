@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,9 +38,13 @@ class Row:
 
 
 @cache
-def published() -> pd.DataFrame:
-    """The papers' own figures, with the table that prints each."""
-    return pd.read_csv(Path(__file__).with_name("published.csv"))
+def _published() -> dict[Any, float]:
+    return pd.read_csv(Path(__file__).with_name("published.csv")).set_index(KEY)["published"].to_dict()
+
+
+def published_figure(table: str, model: str, setting: str, metric: str = "accuracy") -> float:
+    """What the paper prints for this row, or NaN."""
+    return _published().get((table, model, setting, metric), math.nan)
 
 
 def tabulate(runs: Runs, rows: Sequence[Row]) -> pd.DataFrame:
@@ -49,12 +54,11 @@ def tabulate(runs: Runs, rows: Sequence[Row]) -> pd.DataFrame:
     pending = sorted(runs.require(jobs), key=lambda job: run_name(job[0]))
     for job in tqdm(pending, "Scoring", disable=None if pending else True, leave=False):
         runs.score(*job)
-    printed = published().set_index(KEY)["published"].to_dict()
     lines = []
     for row in rows:
         key = row.table, row.model, row.setting, row.metric
         names = " ".join(run_name(recipe) for recipe, _ in row.jobs)
         source = ", ".join(sorted({runs.score(*job).source for job in row.jobs}))
         summary = mean_and_interval(row.samples(runs))
-        lines.append((*key, *summary, len(row.recipes), printed.get(key, math.nan), names, source))
+        lines.append((*key, *summary, len(row.recipes), published_figure(*key), names, source))
     return pd.DataFrame(lines, columns=[*COLUMNS, "source"])

@@ -41,14 +41,14 @@ HeadName = Literal[
 TRIED_RATES = (5e-4, 1e-3, 2e-3)
 LEARNING_RATES: dict[HeadName, float] = {
     "induction": 1e-3,
-    "matching": 1e-3,
-    "prototypical": 1e-3,
-    "relation": 1e-3,
-    "graph": 1e-3,
-    "snail": 1e-3,
-    "cosine": 1e-3,
-    "sum": 1e-3,
-    "attention": 1e-3,
+    "matching": 5e-4,
+    "prototypical": 5e-4,
+    "relation": 5e-4,
+    "graph": 2e-3,
+    "snail": 5e-4,
+    "cosine": 5e-4,
+    "sum": 5e-4,
+    "attention": 5e-4,
 }
 _SAME_RATE_AS: dict[HeadName, HeadName] = {"slots": "induction", "sharp": "matching"}  # our variants of two heads
 SEEDS = 3

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+RECOMPUTE ?= nothing
+BUDGET ?= book
+DEVICE ?= auto
+
+# papermill and nbval find their kernel on the PATH.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+INSTALLED := .venv/installed
+
+.PHONY: book test lint smoke notebooks lab install
+
+book: $(INSTALLED)
+	.venv/bin/fsl book --recompute $(RECOMPUTE) --budget $(BUDGET) --device $(DEVICE)
+
+test: lint
+	.venv/bin/pytest --nbval
+
+lint: $(INSTALLED)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# Every chapter, trained from scratch for a few steps. Needs the benchmark data.
+smoke: $(INSTALLED)
+	FSL_RUNS="$(CURDIR)/_build/smoke/runs" .venv/bin/fsl book _build/smoke --recompute training --budget smoke
+
+# Store fresh outputs in the committed notebooks.
+notebooks: $(INSTALLED)
+	.venv/bin/fsl book --update
+
+lab: $(INSTALLED)
+	.venv/bin/pip install --quiet -c constraints.txt -e ".[lab]"
+	.venv/bin/jupyter lab notebooks
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet -c constraints.txt -e ".[book,test]"
+	touch $@

@@ -1,0 +1,91 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from fsl_core.data import download
+from fsl_core.errors import DataError
+
+CONTENT = b"a benchmark file\n" * 500
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests += 1
+        self.send_response(self.server.status)
+        self.send_header("Content-Length", str(len(CONTENT)))
+        self.end_headers()
+        self.wfile.write(self.server.body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.body, server.status, server.requests = CONTENT, 200, 0
+    server.address = f"http://127.0.0.1:{server.server_port}/file.txt"
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    (tmp_path / "registry.txt").write_text(
+        f"set/file.txt sha256:{hashlib.sha256(CONTENT).hexdigest()} {server.address}\n"
+    )
+    monkeypatch.setattr(download, "REGISTRY", tmp_path / "registry.txt")
+    monkeypatch.setenv("FSL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("FSL_DATA", raising=False)
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_good_file_is_downloaded_once(server):
+    assert download.fetch("set/file.txt") == download.fetch("set/file.txt")
+    assert download.fetch("set/file.txt")[0].read_bytes() == CONTENT
+    assert server.requests == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("cut off", "IncompleteRead"), ("wrong hash", "does not match"), ("not found", "404"), ("no server", "refused")],
+)
+def test_a_failure_leaves_no_file_and_says_what_to_do(server, tmp_path, fault, cause):
+    server.body = {"cut off": CONTENT[:100], "wrong hash": CONTENT.upper()}.get(fault, CONTENT)
+    server.status = 404 if fault == "not found" else 200
+    if fault == "no server":
+        server.shutdown()
+        server.server_close()
+    with pytest.raises(DataError) as error:
+        download.fetch("set/file.txt")
+    for part in (cause, "FSL_DATA", server.address, str(tmp_path / "cache/data/set/file.txt")):
+        assert part in str(error.value)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+def test_a_damaged_cache_is_downloaded_again(server):
+    download.fetch("set/file.txt")[0].write_bytes(b"damaged")
+    assert download.fetch("set/file.txt")[0].read_bytes() == CONTENT
+
+
+def test_fsl_data_is_used_as_it_is(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("FSL_DATA", str(tmp_path / "mine"))
+    with pytest.raises(DataError, match=r"mine/set/file\.txt"):
+        download.fetch("set/file.txt")
+    (tmp_path / "mine/set").mkdir(parents=True)
+    (tmp_path / "mine/set/file.txt").write_text("repacked")
+    assert download.fetch("set/file.txt")[0].read_text() == "repacked"
+    assert server.requests == 0
+
+
+@pytest.mark.benchmark_data
+def test_the_registry_holds_the_real_files_hashes():
+    entries = [line.split() for line in download.REGISTRY.read_text().splitlines()]
+    hashes = {
+        name: known
+        for name, known, _ in entries
+        if known.startswith("sha256:") and name.endswith((".train", ".json", ".txt"))
+    }
+    assert len(hashes) > 60
+    for path, known in zip(download.fetch(*hashes), hashes.values(), strict=True):
+        assert f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}" == known

@@ -1,0 +1,93 @@
+"""The shipped records are complete, reach the book's figures, and still agree with the code."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import fsl_core
+from fsl_core.experiments import catalogue
+from fsl_core.experiments.catalogue import book_jobs, book_rows, shipped_models
+from fsl_core.experiments.report import Report
+from fsl_core.experiments.text_recipe import LEARNING_RATES
+from fsl_core.runs import SHIPPED, WEIGHTS, Runs, first_losses, run_name
+
+ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
+SILHOUETTE_TOLERANCE = 0.001
+LOSS_TOLERANCE = 0.01  # relative
+
+JOBS = book_jobs()
+FIRST_SEEDS = list(dict.fromkeys(row.recipes[0] for row in book_rows() if row.recipes and row.table != "tuning"))
+
+
+@pytest.fixture(scope="module")
+def results():
+    return fsl_core.results()
+
+
+def test_results_has_the_documented_shape(results):
+    assert list(results) == ["table", "model", "setting", "metric", "value", "ci95", "seeds", "published", "run"]
+    assert {"arsc", "arsc-ablation", "intents-zh", "intents-en", "omniglot"} <= set(results.table)
+    assert results.value.notna().all() and not results.duplicated(["table", "model", "setting", "metric"]).any()
+    assert results.published.notna().sum() == 6 + 6 + 4  # Tables 2 and 4, and the VAE's row of Table 1
+
+
+@pytest.mark.parametrize(
+    ("table", "model", "setting", "least"),
+    [
+        ("intents-en", "Induction Network", "5-way 5-shot", 94),
+        ("omniglot", "Global-class VAE", "20-way 1-shot", 95),
+        ("arsc", "Induction Network", "redrawn supports", 83),
+        ("arsc", "Induction Network, slot-aware output", "fixed supports", 84),
+    ],
+)
+def test_the_recipes_reach_their_targets(table, model, setting, least):
+    samples = Report(Runs(), book_rows(table)).samples(model, setting)
+    assert samples.mean() >= least
+    assert table == "arsc" or samples[0].mean() >= least  # the shipped weights are the first seed's
+
+
+def test_the_package_holds_exactly_the_books_records_and_three_models():
+    runs = Runs()
+    assert {runs.stored(*job).path for job in JOBS} == set(SHIPPED.glob("*/scores/*"))
+    weights = list(SHIPPED.glob(f"*/{WEIGHTS}"))
+    assert {path.parent.name for path in weights} == set(map(run_name, shipped_models()))
+    assert sum(path.stat().st_size for path in weights) < 40e6
+
+
+def test_shipping_again_changes_nothing_but_drops_what_is_unused(tmp_path, monkeypatch):
+    copy = shutil.copytree(SHIPPED, tmp_path / "shipped")
+    (copy / "untrained/scores/unused.json").write_text("{}")
+    monkeypatch.setattr(catalogue, "SHIPPED", copy)
+    catalogue.ship()
+    assert {path.relative_to(copy): path.read_bytes() for path in copy.rglob("*.*")} == {
+        path.relative_to(SHIPPED): path.read_bytes() for path in SHIPPED.rglob("*.*")
+    }
+
+
+def test_each_head_has_the_rate_that_won_on_validation(results):
+    tuning = results[results.table == "tuning"]
+    best = tuning.loc[tuning.groupby("model").value.idxmax()]
+    assert dict(zip(best.model, best.setting, strict=True)) == {
+        head: f"rate {rate}" for head, rate in LEARNING_RATES.items()
+    }
+
+
+@pytest.mark.benchmark_data
+@pytest.mark.parametrize("recipe", [*shipped_models(), None], ids=run_name)
+def test_scoring_again_gives_the_record(recipe):
+    stored, again = Runs(), Runs("evaluation", "cpu")
+    for job in (job for job in JOBS if job[0] == recipe):
+        old, new = stored.score(*job), again.score(*job)
+        assert (old.source, new.source) == ("stored", "scored now")
+        assert new.record.origin.data == old.record.origin.data
+        for metric, values in old.record.values.items():
+            if metric not in ("map", "class", "tasks"):  # t-SNE differs between processors
+                tolerance = ACCURACY_TOLERANCE if np.max(values) > 1 else SILHOUETTE_TOLERANCE
+                assert np.mean(new.record.values[metric]) == pytest.approx(np.mean(values), abs=tolerance), job[1]
+
+
+@pytest.mark.benchmark_data
+@pytest.mark.parametrize("recipe", FIRST_SEEDS, ids=run_name)
+def test_a_recipes_first_steps_still_give_the_stored_losses(recipe):
+    assert first_losses(recipe) == pytest.approx(Runs().training(recipe).first_losses, rel=LOSS_TOLERANCE)
