@@ -16,19 +16,24 @@ _BATCH_VECTORS = 4096
 
 
 @torch.no_grad()
-def predict(head: Scorer, vectors: Tensor, episodes: Episodes) -> Tensor:
-    """The class chosen for each query, `[episodes, queries]`, on the CPU."""
+def votes(head: Scorer, vectors: Tensor, episodes: Episodes) -> Tensor:
+    """Each query's vote, `[episodes, queries, classes]`, on the CPU.
+
+    Classes that tie for the best score share it, so their order never matters. Ties do happen: the ReLU of Eq. 11
+    gives exactly the same score to every class that a query does not resemble.
+    """
     together = max(1, _BATCH_VECTORS // (episodes.support.shape[1] + episodes.queries.shape[1]))
     batches = (episodes[start : start + together] for start in range(0, len(episodes), together))
-    chosen = [
-        head(vectors[batch.support], batch.one_hot.to(vectors), vectors[batch.queries]).argmax(-1) for batch in batches
-    ]
-    return torch.cat(chosen).cpu()
+    scores = torch.cat(
+        [head(vectors[batch.support], batch.one_hot.to(vectors), vectors[batch.queries]) for batch in batches]
+    ).cpu()
+    best = scores == scores.amax(-1, keepdim=True)
+    return best.double() / best.sum(-1, keepdim=True)
 
 
 def accuracies(head: Scorer, vectors: Tensor, episodes: Episodes) -> np.ndarray:
     """The percentage of each episode's queries that the head gets right."""
-    return 100 * (predict(head, vectors, episodes) == episodes.query_labels).double().mean(-1).numpy()
+    return 100 * votes(head, vectors, episodes).gather(-1, episodes.query_labels[..., None]).mean((1, 2)).numpy()
 
 
 def mean_and_interval(samples: np.ndarray, level: float = 0.95) -> tuple[float, float]:

@@ -52,6 +52,11 @@ def test_a_constant_scorer_gets_chance_and_a_perfect_one_gets_all():
     assert accuracies(PrototypicalHead(), vectors, episodes).tolist() == [100] * 500
 
 
+def test_tied_classes_share_a_query_whatever_their_order():
+    episodes = episode_of(np.random.default_rng(0), [np.arange(2), np.arange(2, 6)], shots=1, queries=3)
+    assert accuracies(lambda support, labels, queries: torch.zeros(1, 4, 2), torch.eye(6), episodes) == [50]
+
+
 def test_an_interval_is_students_for_one_axis():
     assert mean_and_interval(np.array([[1.0, 2, 3]])) == pytest.approx((2, 4.3027 / 3**0.5), rel=1e-4)
     assert mean_and_interval(np.array([[1.0], [2], [3]]), level=0.99) == pytest.approx((2, 9.9248 / 3**0.5), rel=1e-4)

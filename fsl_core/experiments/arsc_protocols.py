@@ -16,7 +16,7 @@ from torch import Tensor
 from fsl_core.data.arsc import HeldOutTask, load_arsc_targets, load_arsc_training
 from fsl_core.data.texts import LabelledTexts
 from fsl_core.episodes import Episodes, check_episode_shape, class_members, episode_of
-from fsl_core.evaluation import predict
+from fsl_core.evaluation import votes
 from fsl_core.files import fingerprint
 from fsl_core.models.text_network import TextNetwork
 from fsl_core.records import Outcome, Protocol
@@ -42,7 +42,7 @@ class ArscTasks(Protocol):
         return self._summed_up(tasks, list(self.predictions(model, tasks)))
 
     def predictions(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> Iterator[Tensor]:
-        """For each task, the predicted label of each query under each draw of supports."""
+        """For each task, each query's vote for "positive" under each draw of supports."""
         for position, task in enumerate(tasks.values()):
             source, random = self._source(task), np.random.default_rng([self.seed, position])
             members = class_members(source.labels)[:: -1 if self.supports == "swapped" else 1]
@@ -54,8 +54,8 @@ class ArscTasks(Protocol):
             encode = _encoded.__wrapped__ if next(model.parameters()).requires_grad else _encoded
             queries = encode(model, task.queries.texts[: self.most_queries])
             rows = len(used) + torch.arange(len(queries)).expand(self.draws, -1)
-            slots = predict(model.head, torch.cat([support, queries]), replace(episodes, queries=rows))
-            yield 1 - slots if self.supports == "swapped" else slots
+            slots = votes(model.head, torch.cat([support, queries]), replace(episodes, queries=rows))
+            yield slots[..., 0 if self.supports == "swapped" else 1]
 
     def accuracy(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> float:
         return float(np.mean(self._summed_up(tasks, list(self.predictions(model, tasks))).values["accuracy"]))
@@ -67,7 +67,7 @@ class ArscTasks(Protocol):
         plain, balanced = [], []
         for task, predicted in zip(tasks.values(), predictions, strict=True):
             answers = task.queries.labels[: self.most_queries]
-            right = 100 * (predicted == answers).double()
+            right = 100 * (1 - (predicted - answers).abs()).double()
             plain.append(right.mean(1))
             balanced.append(torch.stack([right[:, answers == label].mean(1) for label in answers.unique()]).mean(0))
         scores = {"accuracy": torch.stack(plain), "balanced accuracy": torch.stack(balanced)}  # [tasks, draws]
