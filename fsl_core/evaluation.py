@@ -33,7 +33,8 @@ def votes(head: Scorer, vectors: Tensor, episodes: Episodes) -> Tensor:
 
 def accuracies(head: Scorer, vectors: Tensor, episodes: Episodes) -> np.ndarray:
     """The percentage of each episode's queries that the head gets right."""
-    return 100 * votes(head, vectors, episodes).gather(-1, episodes.query_labels[..., None]).mean((1, 2)).numpy()
+    right = votes(head, vectors, episodes).gather(-1, episodes.query_labels[..., None])
+    return (100 * right.mean((1, 2))).numpy()
 
 
 def mean_and_interval(samples: np.ndarray, level: float = 0.95) -> tuple[float, float]:

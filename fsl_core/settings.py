@@ -20,6 +20,9 @@ def _listed(value: Any) -> Any:
     return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
 
 
+WordVectorsName = Annotated[str, BeforeValidator(lambda source: source and name_word_vectors(str(source)))]
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
@@ -32,7 +35,8 @@ class Settings(BaseModel):
     shots: Annotated[list[PositiveInt], BeforeValidator(_listed), Field(min_length=1)] = [5]
     iterations: PositiveInt = 3
     agreement: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
-    word_vectors: Annotated[str, BeforeValidator(lambda source: source and name_word_vectors(str(source)))] = ""
+    word_vectors: WordVectorsName = ""
+    chinese_word_vectors: WordVectorsName = ""
 
     @classmethod
     def checked(cls, parameters: dict[str, Any], executed_cells: Iterable[str] = ()) -> Self:

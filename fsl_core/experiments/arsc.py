@@ -11,12 +11,12 @@ from fsl_core.data.arsc import load_arsc_training, load_arsc_validation
 from fsl_core.episodes import Episodes, class_members, draw, episode_of
 from fsl_core.experiments.arsc_protocols import FIXED_SHOTS, ArscTasks, SupportBlind, Supports
 from fsl_core.experiments.tables import Row
-from fsl_core.experiments.text_recipe import ABLATIONS, ENGLISH, MODELS, HeadName, TextRecipe, learning_rate
+from fsl_core.experiments.text_recipe import ENGLISH, MODELS, SLOT_HEADS, HeadName, TextRecipe, ablations, learning_rate
 from fsl_core.files import fingerprint
 from fsl_core.models.text_network import TextNetwork
 from fsl_core.training import Schedule, Task
 
-SLOT_AWARE = "Induction Network, slot-aware output"
+SLOT_AWARE, SLOT_AWARE_SIMILAR = "Slot-aware, random start (ours)", "Slot-aware, similarity start (ours)"
 ALWAYS_POSITIVE, TF_IDF = "Always positive", "TF-IDF, never sees the support"
 SETTINGS: dict[Supports, str] = {
     "fixed": "fixed supports",
@@ -49,7 +49,7 @@ class ArscRecipe(TextRecipe):
             """A task in proportion to its size, with queries in its natural proportions."""
             chosen = int(np.searchsorted(ends, random.random() * ends[-1], side="right")) - 1
             # Only the slot-aware layer is told that the second class is always the positive one.
-            swapped = random.random() < 0.5 and self.head != "slots"
+            swapped = random.random() < 0.5 and self.head not in SLOT_HEADS
             episode = episode_of(random, members[chosen][:: -1 if swapped else 1], shots, queries=0)
             others = np.setdiff1d(np.arange(ends[chosen], ends[chosen + 1]), episode.support.numpy())
             queries = torch.from_numpy(draw(random, others, 2 * self.queries))[None]
@@ -82,7 +82,7 @@ class Arsc:
             schedule=Schedule(steps=1500, learning_rate=rate, validate_every=750, decay=True),
             dataset="arsc",
             head=head,
-            iterations=(iterations or self.iterations) if head in ("induction", "slots") else 3,
+            iterations=(iterations or self.iterations) if head in ("induction", *SLOT_HEADS) else 3,
             relation_gain=10,
             relation_bias=-2,
             word_vectors=self.word_vectors or ENGLISH,
@@ -106,17 +106,17 @@ class Arsc:
                     (TF_IDF, SupportBlind(**fields, rule="tf-idf")),
                 ]:
                     rows.append(Row("arsc", model, setting, (), blind, metric))
-                models: dict[str, HeadName] = {**MODELS, SLOT_AWARE: "slots"}
+                models: dict[str, HeadName] = {**MODELS, SLOT_AWARE_SIMILAR: "slots", SLOT_AWARE: "random-slots"}
                 for model, head in models.items():
                     rows.append(Row("arsc", model, setting, self.recipes(head), ArscTasks(**fields), metric))
         return rows
 
-    def ablation_rows(self) -> list[Row]:
+    def ablation_rows(self, iterations: int = 5) -> list[Row]:
         return [
             Row("arsc-ablation", model, setting, self.recipes(*variant), ArscTasks(**self._fields(supports)))
             for supports, setting in SETTINGS.items()
             if supports != "swapped"
-            for model, variant in ABLATIONS.items()
+            for model, variant in ablations(iterations).items()
         ]
 
     @property

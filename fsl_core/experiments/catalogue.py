@@ -1,6 +1,7 @@
 """Every table of the book, and what the package ships for them."""
 
 import shutil
+from pathlib import Path
 
 import pandas as pd
 
@@ -66,7 +67,7 @@ def ship() -> None:
     by_run: dict[Recipe | None, list[Job]] = {}
     for job in book_jobs():
         by_run.setdefault(job[0], []).append(job)
-    files = {}
+    files: dict[Path, Path] = {}
     for recipe, jobs in by_run.items():
         runs = own if recipe and own.has_weights(recipe) else either
         scores = [runs.score(*job).path for job in jobs]

@@ -17,13 +17,13 @@ from fsl_core.evaluation import Scorer, accuracies
 from fsl_core.experiments.episode_protocol import EpisodeProtocol
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.text_recipe import (
-    ABLATIONS,
     ENGLISH,
     LEARNING_RATES,
     MODELS,
     TRIED_RATES,
     HeadName,
     TextRecipe,
+    ablations,
     learning_rate,
 )
 from fsl_core.models.heads import cosine_to_means
@@ -175,12 +175,14 @@ class Intents:
         trained = [Row(table, model, setting, self.recipes(head, ways=ways), test) for model, head in models.items()]
         return [Row(table, FLOOR, setting, (), floor), *trained]
 
-    def ablation_rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5,)) -> list[Row]:
+    def ablation_rows(
+        self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5,), iterations: int = 5
+    ) -> list[Row]:
         tests = [IntentEpisodes(**self.episodes(n, k)) for n in ways for k in shots]
         return [
             Row("intents-ablation", model, test.setting, self.recipes(*variant), test)
             for test in tests
-            for model, variant in ABLATIONS.items()
+            for model, variant in ablations(iterations).items()
         ]
 
     def tuning_rows(self) -> list[Row]:

@@ -33,6 +33,7 @@ HeadName = Literal[
     "sum",
     "attention",
     "slots",
+    "random-slots",
     "sharp",
 ]
 
@@ -50,7 +51,8 @@ LEARNING_RATES: dict[HeadName, float] = {
     "sum": 5e-4,
     "attention": 5e-4,
 }
-_SAME_RATE_AS: dict[HeadName, HeadName] = {"slots": "induction", "sharp": "matching"}  # our variants of two heads
+_SAME_RATE_AS: dict[HeadName, HeadName] = {"slots": "induction", "random-slots": "induction", "sharp": "matching"}
+SLOT_HEADS = ("slots", "random-slots")
 SEEDS = 3
 _COSTLY = ("graph", "snail")
 
@@ -62,15 +64,17 @@ MODELS: dict[str, HeadName] = {  # Tables 2 and 3
     "SNAIL": "snail",
     "Induction Network": "induction",
 }
-ABLATIONS: dict[str, tuple[HeadName, int]] = {  # Table 4, and five iterations
-    "Routing (5) + Relation": ("induction", 5),
-    "Routing (3) + Relation": ("induction", 3),
-    "Routing (2) + Relation": ("induction", 2),
-    "Routing (1) + Relation": ("induction", 1),
-    "Routing (3) + Cosine": ("cosine", 3),
-    "Sum + Relation": ("sum", 3),
-    "Attention + Relation": ("attention", 3),
-}
+
+
+def ablations(added_iterations: int) -> dict[str, tuple[HeadName, int]]:
+    """The head and iterations of each row of Table 4, and of one more."""
+    counts = sorted({added_iterations, 3, 2, 1}, reverse=True)
+    return {
+        **{f"Routing ({count}) + Relation": ("induction", count) for count in counts},
+        "Routing (3) + Cosine": ("cosine", 3),
+        "Sum + Relation": ("sum", 3),
+        "Attention + Relation": ("attention", 3),
+    }
 
 
 def learning_rate(head: HeadName) -> float:
@@ -143,8 +147,11 @@ class TextRecipe(Recipe):
             module, gain = induction.RoutingInduction(WIDTH, self.iterations), self.relation_gain
         if self.head == "cosine":
             return induction.InductionHead(module, induction.CosineRelation())
-        if self.head == "slots":
-            return induction.InductionHead(module, induction.SlotAwareRelation(WIDTH, ways, gain, self.relation_bias))
+        if self.head in SLOT_HEADS:
+            relation = induction.SlotAwareRelation(WIDTH, ways, gain, self.relation_bias)
+            if self.head == "random-slots":
+                relation.start_at_random()
+            return induction.InductionHead(module, relation)
         return induction.InductionHead(module, induction.TensorRelation(WIDTH, gain, self.relation_bias))
 
     def episodic_task(

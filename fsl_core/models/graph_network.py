@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from fsl_core.models.heads import Head
 
-_MOST_EDGES = 100_000  # scored in one go; more would fall out of the processor's cache
+_MOST_EDGES = 25_000  # scored in one go; more would fall out of the processor's cache
 
 
 class GraphBlock(nn.Module):
@@ -24,22 +24,14 @@ class GraphBlock(nn.Module):
             last.fill_(-16 / hidden)
 
     def query_edges(self, support: Tensor, queries: Tensor) -> Tensor:
-        """Nodes `[episodes, queries, supports, d]` and `[episodes, queries, 1, d]` to their edges' logits."""
+        """Nodes `[queries, supports, d]` and `[queries, 1, d]` to their edges' logits."""
         logits: Tensor = self.edge(self.difference((support - queries).abs()))
         return logits
 
-    def support_edges(self, support: Tensor, shared: int) -> Tensor:
-        """The first `shared` features are the same in every query's graph, so their part is computed once."""
-
-        def part(nodes: Tensor, features: slice) -> Tensor:
-            nodes = nodes[..., features]
-            return F.linear((nodes[..., None, :] - nodes[..., None, :, :]).abs(), self.difference.weight[:, features])
-
-        hidden = part(support[:, :1], slice(shared)) + self.difference.bias
-        if support.shape[-1] > shared:
-            hidden = hidden + part(support, slice(shared, None))
-        logits: Tensor = self.edge(hidden).squeeze(-1)
-        return logits.expand(*support.shape[:-1], -1)
+    def pair_features(self, nodes: Tensor, start: int = 0) -> Tensor:
+        """What the features from `start` on add to the edge network's first layer, for each pair of nodes."""
+        weight = self.difference.weight[:, start : start + nodes.shape[-1]]
+        return F.linear((nodes[..., None, :] - nodes[..., None, :, :]).abs(), weight)
 
     def convolve(self, nodes: Tensor, logits: Tensor, others: Tensor) -> Tensor:
         mixed: Tensor = self.own(nodes) + logits.softmax(-1) @ self.neighbours(others)
@@ -60,25 +52,36 @@ class GraphHead(Head):
             self.last.neighbours.weight.mul_(0.1)[:, :most_ways].add_(8 * torch.eye(most_ways))
 
     def forward(self, support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
-        together = max(1, _MOST_EDGES // (len(support) * support.shape[1] ** 2))
-        return torch.cat([self._score(support, labels, part) for part in queries.split(together, dim=1)], dim=1)
-
-    def _score(self, support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
         ways = labels.shape[-1]
 
-        def node(known: Tensor, vectors: Tensor) -> Tensor:
+        def nodes(known: Tensor, vectors: Tensor) -> Tensor:
             return torch.cat([F.pad(known, (0, self.most_ways - ways)), F.layer_norm(vectors, vectors.shape[-1:])], -1)
 
-        support = node(labels, support)[:, None].expand(-1, queries.shape[1], -1, -1)
-        queries = node(queries.new_full((*queries.shape[:2], ways), 1 / ways), queries)[:, :, None]
-        shared = support.shape[-1]
-        itself = torch.eye(support.shape[2], dtype=torch.bool, device=support.device)
-        for block in self.blocks:
-            assert isinstance(block, GraphBlock)
+        unknown = queries.new_full((*queries.shape[:2], ways), 1 / ways)
+        episodes = zip(nodes(labels, support), nodes(unknown, queries), strict=True)
+        return torch.stack([self._episode(*episode) for episode in episodes])[..., :ways]
+
+    def _episode(self, support: Tensor, queries: Tensor) -> Tensor:
+        # The supports' input features are the same in every query's graph, so their part of an edge is computed once.
+        shared = [block.pair_features(support) + block.difference.bias for block in self._blocks]
+        together = max(1, _MOST_EDGES // len(support) ** 2)
+        return torch.cat([self._graphs(support, part[:, None], shared) for part in queries.split(together)])
+
+    def _graphs(self, support: Tensor, queries: Tensor, shared: list[Tensor]) -> Tensor:
+        count, inputs = support.shape
+        itself = torch.eye(count, dtype=torch.bool, device=support.device)
+        support = support.expand(len(queries), -1, -1)
+        for block, pairs in zip(self._blocks, shared, strict=True):
+            if support.shape[-1] > inputs:
+                pairs = pairs + block.pair_features(support[..., inputs:], start=inputs)
+            among = block.edge(pairs).squeeze(-1).masked_fill(itself, -torch.inf).expand(len(queries), -1, -1)
             to_query = block.query_edges(support, queries)
-            among = block.support_edges(support, shared).masked_fill(itself, -torch.inf)
-            new_support = block.convolve(support, torch.cat([among, to_query], -1), torch.cat([support, queries], 2))
+            new_support = block.convolve(support, torch.cat([among, to_query], -1), torch.cat([support, queries], 1))
             new_queries = block.convolve(queries, to_query.mT, support)
             support = torch.cat([support, F.leaky_relu(new_support)], dim=-1)
             queries = torch.cat([queries, F.leaky_relu(new_queries)], dim=-1)
-        return self.last.convolve(queries, self.last.query_edges(support, queries).mT, support)[:, :, 0, :ways]
+        return self.last.convolve(queries, self.last.query_edges(support, queries).mT, support)[:, 0]
+
+    @property
+    def _blocks(self) -> list[GraphBlock]:
+        return [block for block in self.blocks if isinstance(block, GraphBlock)]

@@ -10,8 +10,8 @@ from fsl_core.models.heads import Head, cosines, softmax_within_classes, squared
 
 def squash(x: Tensor) -> Tensor:
     """Eq. 6: keeps the direction, and maps the length into [0, 1)."""
-    length = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
-    return x * (length / (1 + length**2))
+    length: Tensor = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
+    return x * (length / (1 + length.square()))
 
 
 class Routed(NamedTuple):
@@ -83,7 +83,7 @@ class TensorRelation(nn.Module):
     def relation_vectors(self, classes: Tensor, queries: Tensor) -> Tensor:
         """Eq. 11, `[episodes, queries, classes, slices]`."""
         left = (classes @ self.m.flatten(1)).view(len(classes), -1, self.m.shape[-1])  # cᵀM, once for each class
-        return torch.relu(queries @ left.mT).unflatten(-1, (classes.shape[1], -1))
+        return torch.relu(queries @ left.mT).view(*queries.shape[:2], classes.shape[1], -1)
 
     def forward(self, classes: Tensor, queries: Tensor) -> Tensor:
         """Eq. 12 before its sigmoid, which would round confident scores to a tie."""
@@ -100,6 +100,12 @@ class SlotAwareRelation(TensorRelation):
         with torch.no_grad():  # starts equal to Eq. 12
             self.w_r.weight.copy_(torch.eye(ways).repeat_interleave(slices, dim=1) * gain / slices)
             self.w_r.bias.fill_(bias)
+
+    def start_at_random(self) -> None:
+        """Forget the start as a similarity, so that nothing leads the layer to compare a query with its supports."""
+        for weight in (self.m, self.w_r.weight):
+            nn.init.normal_(weight, std=0.1)
+        nn.init.zeros_(self.w_r.bias)
 
     def forward(self, classes: Tensor, queries: Tensor) -> Tensor:
         logits: Tensor = self.w_r(self.relation_vectors(classes, queries).flatten(-2))

@@ -33,7 +33,7 @@ class AttentiveBiLSTM(nn.Module):
         rightwards, _ = self.forwards(words)  # Eq. 1
         leftwards, _ = self.backwards(reverse(words))  # Eq. 2
         h = torch.cat([rightwards, reverse(leftwards)], dim=-1)
-        logits = self.w_a2(torch.tanh(self.w_a1(h))).float()
+        logits: Tensor = self.w_a2(torch.tanh(self.w_a1(h))).float()
         a = logits.masked_fill(~real[..., None], -torch.inf).softmax(0)  # Eq. 3
         return (a * h).sum(0)  # Eq. 4
 

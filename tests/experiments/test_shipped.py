@@ -38,7 +38,7 @@ def test_results_has_the_documented_shape(results):
         ("intents-en", "Induction Network", "5-way 5-shot", 94),
         ("omniglot", "Global-class VAE", "20-way 1-shot", 95),
         ("arsc", "Induction Network", "redrawn supports", 83),
-        ("arsc", "Induction Network, slot-aware output", "fixed supports", 84),
+        ("arsc", "Slot-aware, random start (ours)", "fixed supports", 84),
     ],
 )
 def test_the_recipes_reach_their_targets(table, model, setting, least):
