@@ -12,11 +12,13 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 import papermill
+from traitlets.config import Config
 
 from fsl_core.errors import FslError, SettingError
 
 _PACKAGE = Path(__file__).parent
 SOURCES = _PACKAGE / "_book" if (_PACKAGE / "_book").exists() else _PACKAGE.parent  # a wheel, or a checkout
+_KERNEL = Config({"KernelManager": {"transport_encryption": "auto"}})
 _DEFAULTS = {"recompute": "nothing", "budget": "book", "device": "auto"}
 
 
@@ -61,7 +63,7 @@ def execute(chapter: Path, output: Path, parameters: Mapping[str, object]) -> No
     """Run one chapter, and drop whatever would differ between two runs with the same results."""
     print(f"Executing {chapter.name}", flush=True)
     try:
-        notebook = papermill.execute_notebook(chapter, None, dict(parameters), progress_bar=False)
+        notebook = papermill.execute_notebook(chapter, None, dict(parameters), progress_bar=False, config=_KERNEL)
     except papermill.PapermillExecutionError as error:
         raise FslError(f"{chapter.name} stopped at cell {error.exec_count}. {error.ename}: {error.evalue}") from None
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}

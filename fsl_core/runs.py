@@ -8,6 +8,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,7 @@ from filelock import FileLock
 from torch import nn
 
 from fsl_core import hardware
+from fsl_core.data.download import if_data_is_at_hand
 from fsl_core.errors import NeedsTrainingError, RunError
 from fsl_core.files import atomic_write, fingerprint, runs_folder
 from fsl_core.records import Origin, Protocol, Recipe, ScoreRecord, TrainingRecord
@@ -69,8 +71,10 @@ class Runs:
     def require(self, jobs: Iterable[Job]) -> list[Job]:
         """The jobs left to do. Fails before any work if one is impossible, or needs training that is not allowed."""
         pending = [job for job in dict.fromkeys(jobs) if self.stored(*job) is None]
-        for protocol in dict.fromkeys(protocol for _, protocol in pending):
-            protocol.check()
+        # A request that will be refused anyway is not worth a download.
+        with nullcontext() if all(self.can_score(*job) for job in pending) else if_data_is_at_hand():
+            for protocol in dict.fromkeys(protocol for _, protocol in pending):
+                protocol.check()
         self._require_weights(dict.fromkeys(recipe for recipe, _ in pending if recipe))
         return pending
 
@@ -89,10 +93,13 @@ class Runs:
             return None
         if self.recompute == "evaluation" and (recipe is None or self.has_weights(recipe)):
             return None
-        for root in self.roots:
-            folder = root / run_name(recipe)
-            if (recipe is None or (folder / TRAINING).exists()) and (path := _score_path(folder, protocol)).exists():
-                return self._answers.setdefault((recipe, protocol), Scored(ScoreRecord.read(path), path, "stored"))
+        for folder in (root / run_name(recipe) for root in self.roots):
+            if recipe is None or (folder / TRAINING).exists():
+                name = _score_name(folder, protocol)
+                for path in (folder / name, self.own / folder.name / name):  # readers also score shipped weights
+                    if path.exists():
+                        self._answers[recipe, protocol] = Scored(ScoreRecord.read(path), path, "stored")
+                        return self._answers[recipe, protocol]
         return None
 
     def score(self, recipe: Recipe | None, protocol: Protocol) -> Scored:
@@ -112,7 +119,7 @@ class Runs:
         record = ScoreRecord(
             config=protocol.described(), weights=_weights_key(folder), origin=origin, values=outcome.values
         )
-        path = self.own / _score_path(folder, protocol).relative_to(folder.parent)
+        path = self.own / folder.name / _score_name(folder, protocol)
         record.write(path)
         self._answers[recipe, protocol] = Scored(
             record, path, "trained now" if recipe in self._trained_now else "scored now"
@@ -204,5 +211,5 @@ def _weights_key(folder: Path) -> str:
     return TrainingRecord.read(folder / TRAINING).weights if (folder / TRAINING).exists() else "none"
 
 
-def _score_path(folder: Path, protocol: Protocol) -> Path:
-    return folder / "scores" / f"{protocol.key}-{_weights_key(folder)}.json"
+def _score_name(folder: Path, protocol: Protocol) -> str:
+    return f"scores/{protocol.key}-{_weights_key(folder)}.json"

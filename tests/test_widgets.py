@@ -13,7 +13,7 @@ def network():
 
 @pytest.fixture
 def widget(network):
-    return RoutingWidget(network, own_sentences.SUPPORT, own_sentences.QUERIES["plant care"])
+    return RoutingWidget(network, own_sentences.SUPPORT, own_sentences.QUERIES["bike repair"])
 
 
 def drawn(widget):

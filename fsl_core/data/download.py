@@ -1,6 +1,9 @@
 """Benchmark files: used as they are from `FSL_DATA`, or downloaded once and checked against their hash."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import pooch
@@ -9,6 +12,18 @@ from fsl_core.errors import DataError
 from fsl_core.files import cache_folder
 
 REGISTRY = Path(__file__).with_name("registry.txt")  # name, hash and address on each line
+_may_download = ContextVar("may_download", default=True)
+
+
+@contextmanager
+def if_data_is_at_hand() -> Iterator[None]:
+    """Leave the block quietly at the first file that is not on this machine."""
+    token = _may_download.set(False)
+    try:
+        with suppress(DataError):
+            yield
+    finally:
+        _may_download.reset(token)
 
 
 def fetch(*names: str) -> list[Path]:
@@ -30,6 +45,8 @@ def fetch(*names: str) -> list[Path]:
 
     paths = []
     for position, name in enumerate(names):
+        if not _may_download.get() and not (source.abspath / name).exists():
+            raise DataError(f"{name} has not been downloaded")
         try:
             paths.append(Path(source.fetch(name)))
         except (OSError, ValueError) as error:  # requests' errors are OSErrors; a wrong hash is a ValueError

@@ -1,18 +1,6 @@
 """Sentences written for this book. None of these five intents is among CLINC150's."""
 
 SUPPORT = {
-    "plant care": [
-        "how often should i water my fern",
-        "the leaves on my tomato plant are turning yellow",
-        "does a cactus need direct sunlight",
-        "when is it time to repot an orchid",
-        "which fertiliser is good for roses",
-        "my basil keeps wilting on the windowsill",
-        "can i prune the apple tree in autumn",
-        "what soil do succulents like",
-        "there are tiny bugs all over my houseplants",
-        "how deep do i plant tulip bulbs",
-    ],
     "bike repair": [
         "my bike chain keeps slipping off",
         "how do i patch a bicycle inner tube",
@@ -24,6 +12,18 @@ SUPPORT = {
         "the handlebars on my bike are crooked",
         "where can i get my mountain bike serviced",
         "i need new brake pads for my bicycle",
+    ],
+    "plant care": [
+        "how often should i water my fern",
+        "the leaves on my tomato plant are turning yellow",
+        "does a cactus need direct sunlight",
+        "when is it time to repot an orchid",
+        "which fertiliser is good for roses",
+        "my basil keeps wilting on the windowsill",
+        "can i prune the apple tree in autumn",
+        "what soil do succulents like",
+        "there are tiny bugs all over my houseplants",
+        "how deep do i plant tulip bulbs",
     ],
     "library loan": [
         "can i borrow this novel for another week",
@@ -64,8 +64,8 @@ SUPPORT = {
 }
 
 QUERIES = {
-    "plant care": "why are the leaves of my lemon tree falling",
     "bike repair": "the back wheel of my bicycle rubs on the frame",
+    "plant care": "why are the leaves of my lemon tree falling",
     "library loan": "i want to keep these books a little longer",
     "pet health": "my spaniel keeps scratching his ears",
     "plumbing": "there is a puddle under the sink again",

@@ -77,7 +77,7 @@ class Report:
         for line in chosen.to_dict("records"):
             cell = format(Estimate((line["value"], line["ci95"])), spec)
             if not math.isnan(line["published"]):
-                cell += f" (paper: {line['published']:g})"
+                cell += f"<br><small>paper: {line['published']:g}</small>"
             lines.setdefault(line["model"], {})[line["setting"]] = cell
         table = pd.DataFrame.from_dict(lines, orient="index")
         table["Seeds"] = chosen.groupby("model").seeds.min().map(lambda count: str(count or "–"))

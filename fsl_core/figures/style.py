@@ -26,7 +26,7 @@ def literal(text: str) -> str:
 
 def styled(traces: Sequence[Any], height: int, **layout: Any) -> go.Figure:
     """A figure with a transparent background. Axes are given as dictionaries, such as `xaxis2={...}`."""
-    axis = {"gridcolor": FAINT, "zeroline": False, "automargin": True, "fixedrange": True}
+    axis = {"gridcolor": FAINT, "zeroline": False, "automargin": True, "title_standoff": 8, "fixedrange": True}
     axes = {name: {**axis, **layout.get(name, {})} for name in {"xaxis", "yaxis", *layout} if name[1:5] == "axis"}
     look = {
         "template": {},
@@ -56,12 +56,12 @@ def with_slider(draw: Callable[[Any], go.Figure], values: Sequence[Any], label: 
     slider = {
         "active": list(values).index(start),
         "currentvalue": {"prefix": f"{label}: "},
-        "pad": {"t": 50},
+        "pad": {"t": 60},
         "tickcolor": GREY,
         "bgcolor": GREY,
         "steps": [{"label": str(value), "method": "animate", "args": [[str(value)], jump]} for value in values],
     }
-    return figure.update_layout(sliders=[slider], height=figure.layout.height + 110)
+    return figure.update_layout(sliders=[slider], height=figure.layout.height + 120)
 
 
 def as_output(figure: go.Figure) -> dict[str, Any]:

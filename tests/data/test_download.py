@@ -63,6 +63,16 @@ def test_a_failure_leaves_no_file_and_says_what_to_do(server, tmp_path, fault, c
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
+def test_work_can_be_left_out_rather_than_download(server):
+    found = []
+    for _ in range(2):
+        with download.if_data_is_at_hand():
+            found += download.fetch("set/file.txt")
+        assert server.requests == len(found)
+        download.fetch("set/file.txt")
+    assert len(found) == 1
+
+
 def test_a_damaged_cache_is_downloaded_again(server):
     download.fetch("set/file.txt")[0].write_bytes(b"damaged")
     assert download.fetch("set/file.txt")[0].read_bytes() == CONTENT
