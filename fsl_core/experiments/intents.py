@@ -159,7 +159,7 @@ class Intents:
         return [row for test in tests for row in self._every_model(self.table, test.setting, test, max(ways))]
 
     def diagnosis_rows(self, ways: Sequence[int] = (5, 10), shots: Sequence[int] = (5, 10)) -> list[Row]:
-        """At the fewest ways and most shots: each model on its training classes, on test classes, and without its head."""
+        """At the fewest ways and most shots: each model on training and test classes, and without its head."""
         fields = self.episodes(min(ways), max(shots))
         tests = {
             "training classes": IntentEpisodes(**{**fields, "split": "train"}),
