@@ -63,7 +63,9 @@ def execute(chapter: Path, output: Path, parameters: Mapping[str, object]) -> No
     """Run one chapter, and drop whatever would differ between two runs with the same results."""
     print(f"Executing {chapter.name}", flush=True)
     try:
-        notebook = papermill.execute_notebook(chapter, None, dict(parameters), progress_bar=False, config=_KERNEL)
+        notebook = papermill.execute_notebook(
+            chapter, None, dict(parameters), progress_bar=False, config=_KERNEL, shutdown_kernel="immediate"
+        )
     except papermill.PapermillExecutionError as error:
         raise FslError(f"{chapter.name} stopped at cell {error.exec_count}. {error.ename}: {error.evalue}") from None
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}

@@ -35,7 +35,7 @@ class RoutingWidget(ipywidgets.VBox):  # type: ignore[misc]
         self.iterations = ipywidgets.IntSlider(3, 1, 10, description="Iterations")
         self.shots = ipywidgets.IntSlider(5, 1, 10, description="Most shots")
         self.wrong = ipywidgets.IntSlider(1, 0, 4, description="Wrong")
-        self.agreement = ipywidgets.IntSlider(1, 1, 20, description="Agreement ×")
+        self.agreement = ipywidgets.IntSlider(1, 1, 20, description="Agreement")
         self.message, self.figure = ipywidgets.Label(), ipywidgets.Output()
         controls = [self.supports, self.query, self.iterations, self.shots, self.wrong, self.agreement]
         super().__init__([*controls, self.message, self.figure])

@@ -45,7 +45,7 @@ def test_a_cell_whose_output_is_ignored_asserts_a_number(path):
 def test_nbval_fails_on_an_altered_table_or_figure(tmp_path):
     notebook = nbformat.read(FIRST, 4)
     compared = [cell for cell in notebook.cells if cell.get("outputs") and "nbval-ignore-output" not in tags(cell)]
-    *_, curve, result = (cell.outputs[0].data for cell in compared)
+    *_, curve, result = (cell.outputs[0].get("data") for cell in compared)
     curve["application/vnd.plotly.v1+json"]["data"][0]["y"][0] += 0.1
     result["text/markdown"] = result["text/markdown"].replace(" 9", " 8", 1)
     nbformat.write(notebook, tmp_path / "altered.ipynb")

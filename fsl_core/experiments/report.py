@@ -30,7 +30,7 @@ class Estimate(tuple[float, float]):
     def __format__(self, spec: str) -> str:
         spec = spec or ".1f"
         value = format(self.value, spec).replace("-", "−")
-        return value if math.isnan(self.ci95) else f"{value} ± {self.ci95:{spec.lstrip('+')}}"
+        return value if math.isnan(self.ci95) else f"{value}\N{NBSP}±\N{NBSP}{self.ci95:{spec.lstrip('+')}}"
 
     def __str__(self) -> str:
         return format(self)

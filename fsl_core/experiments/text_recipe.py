@@ -53,7 +53,7 @@ LEARNING_RATES: dict[HeadName, float] = {
 }
 _SAME_RATE_AS: dict[HeadName, HeadName] = {"slots": "induction", "random-slots": "induction", "sharp": "matching"}
 SLOT_HEADS = ("slots", "random-slots")
-SEEDS = 1
+SEEDS = 3
 _COSTLY = ("graph", "snail")
 
 MODELS: dict[str, HeadName] = {  # Tables 2 and 3

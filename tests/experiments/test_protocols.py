@@ -70,15 +70,15 @@ def test_exactly_the_first_supports_are_wrong(ways, wrong):
     protocol = WrongLabels(**fields, wrong=wrong, iterations=3, agreement=1)
     episodes, labels = protocol.drawn(), protocol.data.labels
     meant = labels[episodes.queries].view(9, ways, 10)[..., :1]
-    assert (np.array(labels[episodes.support].view(9, ways, 5) != meant) == (np.arange(5) < wrong)).all()
+    assert ((labels[episodes.support].view(9, ways, 5) != meant) == (torch.arange(5) < wrong)).all()
     assert torch.equal(episodes.queries, IntentEpisodes(**fields).drawn().queries)
 
 
 @pytest.mark.benchmark_data
 def test_an_impossible_setting_fails_before_any_training():
     runs = Runs("training")
-    with pytest.raises(SettingError, match=r"class '.+' has 20 examples, but 11 shots and 10 queries need 21"):
-        tabulate(runs, Intents("fewjoint").rows(shots=[5, 11]))
+    with pytest.raises(SettingError, match=r"class '.+' has 2\d examples, but 30 shots and 10 queries need 40"):
+        tabulate(runs, Intents("fewjoint", "smoke").rows(shots=[5, 30]))
     assert not runs.own.exists()
 
 
