@@ -32,9 +32,10 @@ class Chapter:
             say("**The smoke budget only checks that the code runs. Its numbers mean nothing.**")
 
     @property
-    def trained(self) -> bool:
-        """Whether the models are trained well enough to be held to a number."""
-        return self.settings.budget != "smoke"
+    def as_printed(self) -> bool:
+        """Whether live cells run the shipped weights on our own examples, and so can be held to a number."""
+        s = self.settings
+        return (s.recompute, s.budget, s.seed, s.word_vectors) == ("nothing", "book", 0, "")
 
     @property
     def shows_benchmark(self) -> bool:

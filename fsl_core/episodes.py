@@ -68,10 +68,10 @@ def check_episode_shape(labels: Tensor, classes: Sequence[str], ways: int, shots
         raise SettingError(f"ways={ways} is impossible: this split has {len(classes)} classes, and an episode needs 2")
     sizes = labels.bincount()
     if (size := int(sizes.min())) < shots + queries:
-        raise SettingError(
-            f"class {classes[int(sizes.argmin())]!r} has {size} examples, "
-            f"but {shots} shots and {queries} queries need {shots + queries}"
+        wanted = (
+            f"{shots} shots and {queries} queries need {shots + queries}" if queries else f"{shots} shots are wanted"
         )
+        raise SettingError(f"class {classes[int(sizes.argmin())]!r} has {size} examples, but {wanted}")
 
 
 def shuffled_support(random: np.random.Generator, episodes: Episodes) -> Episodes:

@@ -1,4 +1,4 @@
-"""The book's numbers are filled in from the records, but its conclusions are prose. These tests tie the two together."""
+"""The book's numbers come from the records, but its conclusions are prose. These tests tie the two together."""
 
 from functools import cache
 
