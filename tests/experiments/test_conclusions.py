@@ -66,6 +66,18 @@ def test_the_induction_network_leads_on_no_intents():
         assert all(diagnosis.lead(m, FLOOR, seen).value > diagnosis.lead(m, FLOOR, unseen).value for m in MODELS)
 
 
+def test_only_the_sum_and_the_cosine_differ_from_the_full_model():
+    full = "Routing (3) + Relation"
+    clear = {
+        (row.model, row.setting)
+        for report in (table("arsc-ablation"), table("intents-ablation"))
+        for row in report.rows
+        if report.lead(row.model, full, row.setting).sign
+    }
+    sums = {("Sum + Relation", setting) for setting in table("intents-ablation").settings}
+    assert clear == {("Routing (3) + Cosine", FIXED), *sums}
+
+
 def test_separability_comes_from_length_and_does_not_favour_induction():
     apart, (before, after, relation, induction) = table("separability"), VIEWS
     [setting] = apart.settings
