@@ -17,6 +17,7 @@ from fsl_core.data.arsc import HeldOutTask, load_arsc_targets, load_arsc_trainin
 from fsl_core.data.texts import LabelledTexts
 from fsl_core.episodes import Episodes, check_episode_shape, class_members, episode_of
 from fsl_core.evaluation import votes
+from fsl_core.experiments.text_recipe import encode_once
 from fsl_core.files import fingerprint
 from fsl_core.models.text_network import TextNetwork
 from fsl_core.records import Outcome, Protocol
@@ -38,8 +39,7 @@ class ArscTasks(Protocol):
             check_episode_shape(source.labels, source.classes, 2, self.shots, queries=0)
 
     def measure(self, model: TextNetwork) -> Outcome:
-        tasks = load_arsc_targets()
-        return self._summed_up(tasks, list(self.predictions(model, tasks)))
+        return self._scored(model, load_arsc_targets())
 
     def predictions(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> Iterator[Tensor]:
         """For each task, each query's vote for "positive" under each draw of supports."""
@@ -50,22 +50,20 @@ class ArscTasks(Protocol):
                 [episode_of(random, members, self.shots, queries=0) for _ in range(self.draws)]
             ).compacted()
             support = model.encode([source.texts[row] for row in used])
-            # A frozen model's queries are encoded once for all protocols; a model in training changes.
-            encode = _encoded.__wrapped__ if next(model.parameters()).requires_grad else _encoded
-            queries = encode(model, task.queries.texts[: self.most_queries])
+            queries = encode_once(model, task.queries.texts[: self.most_queries])
             rows = len(used) + torch.arange(len(queries)).expand(self.draws, -1)
             slots = votes(model.head, torch.cat([support, queries]), replace(episodes, queries=rows))
             yield slots[..., 0 if self.supports == "swapped" else 1]
 
     def accuracy(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> float:
-        return float(np.mean(self._summed_up(tasks, list(self.predictions(model, tasks))).values["accuracy"]))
+        return float(np.mean(self._scored(model, tasks).values["accuracy"]))
 
     def _source(self, task: HeldOutTask) -> LabelledTexts:
         return task.pool if self.supports == "redrawn" or task.support is None else task.support
 
-    def _summed_up(self, tasks: Mapping[str, HeldOutTask], predictions: list[Tensor]) -> Outcome:
+    def _scored(self, model: TextNetwork, tasks: Mapping[str, HeldOutTask]) -> Outcome:
         plain, balanced = [], []
-        for task, predicted in zip(tasks.values(), predictions, strict=True):
+        for task, predicted in zip(tasks.values(), self.predictions(model, tasks), strict=True):
             answers = task.queries.labels[: self.most_queries]
             right = 100 * (1 - (predicted - answers).abs()).double()
             plain.append(right.mean(1))
@@ -92,11 +90,6 @@ class SupportBlind(ArscTasks):
             else:
                 labels = torch.from_numpy(_threshold_classifier(name.rpartition(".")[2]).predict(texts))
             yield labels.expand(self.draws, -1)
-
-
-@lru_cache(maxsize=12)
-def _encoded(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
-    return model.encode(texts)
 
 
 @lru_cache(maxsize=3)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +23,7 @@ from fsl_core.experiments.text_recipe import (
     HeadName,
     TextRecipe,
     ablations,
+    encode_once,
     learning_rate,
 )
 from fsl_core.models.heads import cosine_to_means
@@ -69,7 +69,7 @@ class IntentEpisodes(EpisodeProtocol):
         return self.data.labels, self.data.classes
 
     def vectors(self, model: TextNetwork) -> Tensor:
-        return _encoded(model, self.data.texts)
+        return encode_once(model, self.data.texts)
 
     def head(self, model: TextNetwork) -> Scorer:
         return model.head
@@ -94,11 +94,6 @@ class AveragedWordEpisodes(EncoderAlone):
     def vectors(self, model: object) -> Tensor:
         words = load_word_vectors(self.word_vectors)
         return averaged_words(words, words.tokenise(self.data.texts))
-
-
-@lru_cache(maxsize=1)
-def _encoded(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
-    return model.encode(texts)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What every text model's recipe shares: the same encoder and training, under a choice of heads."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -79,6 +80,16 @@ def ablations(added_iterations: int) -> dict[str, tuple[HeadName, int]]:
 
 def learning_rate(head: HeadName) -> float:
     return LEARNING_RATES[_SAME_RATE_AS.get(head, head)]
+
+
+def encode_once(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
+    """A frozen model's vectors serve all its protocols. A model in training changes, so it encodes again."""
+    return model.encode(texts) if next(model.parameters()).requires_grad else _encoded(model, texts)
+
+
+@lru_cache(maxsize=12)  # ARSC's target tasks
+def _encoded(model: TextNetwork, texts: tuple[str, ...]) -> Tensor:
+    return model.encode(texts)
 
 
 class TextRecipe(Recipe):
