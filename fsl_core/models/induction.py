@@ -70,7 +70,7 @@ class AttentionInduction(nn.Module):
 
 
 class TensorRelation(nn.Module):
-    """Starts as `gain × relu(c · e) + bias`. The paper names no initialisation, and a random one learns slowly."""
+    """Starts as `gain × relu(c · e) + bias`. The paper names no initialisation."""
 
     def __init__(self, width: int, gain: float, bias: float, slices: int = 100) -> None:
         super().__init__()
