@@ -19,7 +19,8 @@ from fsl_core.files import atomic_write, cache_folder, fingerprint
 DRAWERS = 20
 TRAINING_DRAWERS = 18  # drawers 19 and 20 are held out, to test base classes on unseen drawings
 ROTATIONS = 4
-_LISTS = {"train": "train", "validation": "val", "test": "test"}
+_LISTS = {"train": "train", "validation": "val", "test": "test", "background": "val"}
+TRAINING_CLASSES = {"train": 1028 * ROTATIONS, "background": 792 * ROTATIONS}
 
 
 @dataclass(frozen=True)
@@ -36,33 +37,55 @@ class Glyphs:
 
 
 @cache
-def load_omniglot(split: str) -> Glyphs:
-    """The classes of `"train"`, `"validation"` or `"test"`, with all twenty drawers."""
+def load_omniglot(split: str, redrawn: bool = True) -> Glyphs:
+    """The classes of `"train"`, `"validation"` or `"test"`, with all twenty drawers.
+
+    `"background"` is Lake's background set less the validation alphabets. Without `redrawn`, drawings are only resized.
+    """
     *archives, listing = fetch(
         "omniglot/images_background.zip", "omniglot/images_evaluation.zip", f"omniglot/vinyals/{_LISTS[split]}.txt"
     )
     characters = list(dict.fromkeys(line.rsplit("/", 1)[0] for line in listing.read_text("utf-8").split()))
+    if split == "background":
+        characters = sorted({character for character, _ in _files(archives[0])} - set(characters))
     key = fingerprint(*(path.read_bytes() for path in [*archives, listing, Path(images.__file__)]))
-    prepared = cache_folder() / f"omniglot-{split}-{key}.npy"
+    prepared = cache_folder() / f"omniglot-{split}{'' if redrawn else '-resized'}-{key}.npy"
     if not prepared.exists():
+        files, prepare = _files(*archives), images.normalise if redrawn else _resized
+        drawings = [
+            [prepare(Image.open(BytesIO(files[character, drawer + 1]))) for drawer in range(DRAWERS)]
+            for character in tqdm(characters, "Preparing Omniglot", disable=None, leave=False)
+        ]
         with atomic_write(prepared) as file:
-            np.save(file, _normalise_characters(archives, characters))
+            np.save(file, np.array(drawings))
     upright = torch.from_numpy(np.load(prepared))
     turned = torch.stack([upright.rot90(turns, (2, 3)) for turns in range(ROTATIONS)], dim=1)
     names = tuple(f"{character}/rot{90 * turns:03}" for character in characters for turns in range(ROTATIONS))
     return Glyphs(turned.flatten(0, 1), names)
 
 
-def _normalise_characters(archives: list[Path], characters: list[str]) -> np.ndarray:
+@cache
+def load_lake_runs() -> Tensor:
+    """Lake's within-alphabet runs: `[20 runs, (support, query), 20 characters, FRAME, FRAME]`."""
+    with ZipFile(*fetch("omniglot/all_runs.zip")) as archive:
+        listings = sorted(name for name in archive.namelist() if name.endswith("class_labels.txt"))
+        runs = [[line.split()[::-1] for line in archive.read(name).decode().splitlines()] for name in listings]
+        drawings = [
+            [[images.normalise(Image.open(archive.open(name))) for name in pair] for pair in run] for run in runs
+        ]
+    return torch.from_numpy(np.array(drawings)).transpose(1, 2)
+
+
+def _files(*archives: Path) -> dict[tuple[str, int], bytes]:
+    """Each PNG by character and drawer: images_background/Greek/character01/0394_07.png is by drawer 7."""
     files = {}
     for path in archives:
         with ZipFile(path) as archive:
             for name in archive.namelist():
-                if name.endswith(".png"):  # images_background/Greek/character01/0394_07.png is by drawer 7
+                if name.endswith(".png"):
                     files["/".join(name.split("/")[1:3]), int(name[-6:-4])] = archive.read(name)
-    return np.array(
-        [
-            [images.normalise(Image.open(BytesIO(files[character, drawer + 1]))) for drawer in range(DRAWERS)]
-            for character in tqdm(characters, "Preparing Omniglot", disable=None, leave=False)
-        ]
-    )
+    return files
+
+
+def _resized(image: Image.Image) -> np.ndarray:
+    return 255 - np.asarray(image.convert("L").resize((images.FRAME, images.FRAME), Image.Resampling.BOX))

@@ -8,13 +8,22 @@ SIDE = 28
 
 
 def to_pixels(drawings: Tensor) -> Tensor:
-    """`[n, FRAME, FRAME]` of uint8 to `[n, 1, 28, 28]` of grey in [0, 1]."""
-    return F.avg_pool2d(drawings[:, None] / 255, 2)
+    """`[n, FRAME, FRAME]` of uint8 to `[n, 1, 28, 28]` of grey in [0, 1]. Samples, `[n, 28, 28]`, keep their values."""
+    return drawings[:, None] if drawings.shape[-1] == SIDE else F.avg_pool2d(drawings[:, None] / 255, 2)
+
+
+def binarised(pixels: Tensor) -> Tensor:
+    return (pixels >= 0.5).to(pixels)
 
 
 def distort(drawings: Tensor, strength: Tensor) -> Tensor:
     """As `to_pixels`, through a random affine map and a smooth warp. Strength 0 leaves a drawing as it is."""
-    count, device = len(drawings), drawings.device
+    with torch.autocast(drawings.device.type, enabled=False):  # pixel coordinates need float32
+        return F.grid_sample(drawings[:, None] / 255, _random_grid(strength), align_corners=False)
+
+
+def _random_grid(strength: Tensor) -> Tensor:
+    count, device = len(strength), strength.device
     strength = strength.view(count, 1, 1)
     affine = torch.eye(2, 3, device=device) + strength * 0.1 * torch.randn(count, 2, 3, device=device) * torch.tensor(
         [1, 1, 0.6], device=device
@@ -22,4 +31,4 @@ def distort(drawings: Tensor, strength: Tensor) -> Tensor:
     grid = F.affine_grid(affine, [count, 1, SIDE, SIDE], align_corners=False)
     knots = strength[..., None] * 0.07 * torch.randn(count, 2, 4, 4, device=device)
     warp = F.interpolate(knots, SIDE, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)
-    return F.grid_sample(drawings[:, None] / 255, grid + warp, align_corners=False)
+    return grid + warp

@@ -20,7 +20,8 @@ class MaskedConv(nn.Conv2d):
         self.register_buffer("mask", visible.view(kernel, kernel), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv2d(x, self.weight * self.mask, self.bias, padding=self.padding)
+        upper = (self.weight * self.mask)[:, :, : len(self.mask) // 2 + 1]  # the rows below are all zero
+        return F.conv2d(x, upper, self.bias, padding=self.padding)[:, :, : x.shape[2]]
 
 
 class PixelDecoder(nn.Module):

@@ -1,8 +1,13 @@
 """q(z|x), Eq. 8 of the global-class paper: a residual network from pixels to a Gaussian."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from fsl_core.data.pixels import binarised, to_pixels
 
 
 def _convolution(inputs: int, outputs: int, stride: int) -> nn.Sequential:
@@ -23,21 +28,28 @@ class Stage(nn.Module):
 
 
 class PixelEncoder(nn.Module):
-    def __init__(self, channels: int, latents: int) -> None:
+    def __init__(self, widths: Sequence[int], latents: int, binary: bool = False) -> None:
         super().__init__()
-        self.stages = nn.Sequential(
-            Stage(4, channels, stride=1),  # 14 × 14
-            Stage(channels, 2 * channels, stride=2),  # 7 × 7
-            Stage(2 * channels, 4 * channels, stride=2),  # 4 × 4
-        )
-        self.gaussian = nn.Linear(4 * channels, 2 * latents)
+        self.binary = binary
+        # From 14 × 14, each stage that widens also halves the side.
+        later = (Stage(inputs, outputs, stride=1 + (outputs > inputs)) for inputs, outputs in pairwise(widths))
+        self.stages = nn.Sequential(Stage(4, widths[0], stride=1), *later)
+        self.gaussian = nn.Linear(widths[-1], 2 * latents)
         with torch.no_grad():
             self.gaussian.bias[latents:] = -4  # a narrow start, so that noise does not drown the classes
 
     def forward(self, pixels: Tensor) -> Tensor:
         """`[n, 1, 28, 28]` to codes `[n, 2 × latents]`: the mean of q(z|x), then its log variance."""
+        if self.binary:
+            pixels = binarised(pixels)
         # Each 2 × 2 patch becomes four channels: a wide layer at full size would cost as much as all the rest.
         patches = F.pixel_unshuffle(pixels, 2).contiguous(memory_format=torch.channels_last)
         features = self.stages(patches).permute(0, 2, 3, 1).flatten(1, 2).mean(1)
         code: Tensor = self.gaussian(features)
         return code.float()
+
+    def codes(self, images: Tensor) -> Tensor:
+        """As `forward`, for any number of normalised drawings or samples, `[..., side, side]`, on any device."""
+        parts = images.flatten(0, -3).split(128)
+        codes = torch.cat([self(to_pixels(part.to(self.gaussian.weight.device))) for part in parts])
+        return codes.unflatten(0, images.shape[:-2])

@@ -1,12 +1,13 @@
 """The global-class VAE of Li et al. (2018): encoder, class mixture and decoder, and their objective."""
 
 import math
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fsl_core.data.pixels import SIDE, to_pixels
+from fsl_core.data.pixels import SIDE, binarised
 from fsl_core.models.class_mixture import (
     Gaussian,
     centre_kl,
@@ -20,57 +21,73 @@ from fsl_core.models.pixel_decoder import PixelDecoder
 from fsl_core.models.pixel_encoder import PixelEncoder
 
 
+Inference = Literal["Eq. 14", "closed form"]
+
+
 class GlobalClassVAE(nn.Module):
     def __init__(
-        self, encoder: PixelEncoder, decoder: PixelDecoder, classes: int, latents: int, sigma2: float, alpha: float
+        self,
+        encoder: PixelEncoder,
+        decoder: PixelDecoder | None,
+        classes: int,
+        latents: int,
+        sigma2: float,
+        alpha: float,
+        base_classes: int | None = None,
     ) -> None:
         super().__init__()
         self.encoder, self.decoder = encoder, decoder
-        self.sigma2, self.alpha = sigma2, alpha
+        self.sigma2, self.alpha, self.base_classes = sigma2, alpha, base_classes or classes
         self.class_means = nn.Parameter(0.01 * torch.randn(classes, latents))  # μ_c of Eq. 9
         self.class_log_variances = nn.Parameter(torch.full((classes, latents), -6.0))  # log β_c²
 
     @property
-    def base(self) -> Gaussian:
-        """q(η) of the training classes."""
+    def mixture(self) -> Gaussian:
+        """q(η) of every class in training."""
         return Gaussian(self.class_means, self.class_log_variances)
 
+    @property
+    def base(self) -> Gaussian:
+        """q(η) of the real training classes, without their mirror images."""
+        return Gaussian(*(part[: self.base_classes] for part in self.mixture))
+
     def encode(self, drawings: Tensor) -> Tensor:
-        """Normalised drawings `[n, FRAME, FRAME]` to codes: the mean and log variance of q(z|x), Eq. 8."""
-        return torch.cat([self.encoder(to_pixels(part.to(self.class_means.device))) for part in drawings.split(128)])
+        """Normalised drawings `[..., FRAME, FRAME]` to codes: the mean and log variance of q(z|x), Eq. 8."""
+        return self.encoder.codes(drawings)
 
     def objective(self, pixels: Tensor, labels: Tensor, dataset_size: int, decoded: int) -> dict[str, Tensor]:
         """Minus Eq. 13 for an average example, term by term. The first `decoded` images estimate log p(x|z)."""
         q_z = Gaussian.from_codes(self.encoder(pixels))
         z = q_z.at(torch.randn_like(q_z.mean))
-        eta = self.base.at(torch.randn_like(self.class_means))
-        log_likelihood = self.decoder.log_likelihood((pixels[:decoded] >= 0.5).to(pixels), z[:decoded])
+        eta = self.mixture.at(torch.randn_like(self.class_means))
         with torch.autocast(pixels.device.type, enabled=False):  # logits near 100 need all of float32
             log_q_y = -F.cross_entropy(class_logits(z, eta, self.sigma2), labels)  # Eq. 12
-        own_class = Gaussian(*(part.index_select(0, labels) for part in self.base))
-        return {
-            "reconstruction": -log_likelihood.mean(),
+        own_class = Gaussian(*(part.index_select(0, labels) for part in self.mixture))
+        terms = {
             "latent KL": latent_kl(q_z, own_class, self.sigma2).mean(),
-            "centre KL": centre_kl(self.base).sum() / dataset_size,  # once for each class, as in Eq. 2
+            "centre KL": centre_kl(self.mixture).sum() / dataset_size,  # once for each class, as in Eq. 2
             "classification": -self.alpha * log_q_y,
         }
+        if self.decoder:
+            terms["reconstruction"] = -self.decoder.log_likelihood(binarised(pixels[:decoded]), z[:decoded]).mean()
+        return terms
 
     @torch.no_grad()
-    def new_classes(self, support: Tensor, labels: Tensor, exact: bool = False) -> Gaussian:
+    def new_classes(self, support: Tensor, labels: Tensor, inference: Inference = "Eq. 14") -> Gaussian:
         """q(η*) from support codes: by the paper's Eq. 14, or by its closed form at α = 0."""
         q_z = Gaussian.from_codes(support)
-        if exact:
+        if inference == "closed form":
             return exact_classes(q_z.mean, labels, self.sigma2)
         return fitted_classes(q_z, labels, self.base, self.sigma2, self.alpha)
 
-    def classify(self, support: Tensor, labels: Tensor, queries: Tensor, exact: bool = False) -> Tensor:
+    def classify(self, support: Tensor, labels: Tensor, queries: Tensor, inference: Inference = "Eq. 14") -> Tensor:
         """Eq. 15, as a head: a score for each query and new class."""
-        return class_scores(Gaussian.from_codes(queries).mean, self.new_classes(support, labels, exact))
+        return class_scores(Gaussian.from_codes(queries).mean, self.new_classes(support, labels, inference))
 
-    def integrate(self, support: Tensor, labels: Tensor, queries: Tensor, exact: bool = False) -> Tensor:
+    def integrate(self, support: Tensor, labels: Tensor, queries: Tensor, inference: Inference = "Eq. 14") -> Tensor:
         """Eq. 16: scores for the new classes, followed by those for every training class."""
         old = class_scores(Gaussian.from_codes(queries).mean, self.base)
-        return torch.cat([self.classify(support, labels, queries, exact), old], dim=-1)
+        return torch.cat([self.classify(support, labels, queries, inference), old], dim=-1)
 
     def generate(self, centres: Tensor, count: int, seed: int, temperature: float = 1.0) -> Tensor:
         """`[classes, count, 28, 28]`: z ~ p(z|η) around each centre (Eq. 4), then x ~ p(x|z) (Eq. 3)."""
