@@ -56,6 +56,10 @@ class Protocol(Config):
     def check(self) -> None:
         """Raise `SettingError` if the data cannot fill this protocol. Called before any training."""
 
+    def companions(self) -> tuple[Recipe, ...]:
+        """Other models that the measurement needs. With any, `measure` gets a tuple: the model, then these."""
+        return ()
+
     @abstractmethod
     def measure(self, model: Any) -> Outcome: ...
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -66,7 +67,8 @@ class Runs:
         self.roots = [self.own] if recompute == "training" else [SHIPPED, self.own]
         self._trained_now: set[Recipe] = set()
         self._answers: dict[Job, Scored] = {}
-        self._loaded: tuple[Recipe, nn.Module] | None = None
+        # Protocols cache their encodings by model, so the last few models stay the same objects.
+        self._loaded = lru_cache(maxsize=4)(lambda recipe: self.model(recipe).to(self.device))
 
     def require(self, jobs: Iterable[Job]) -> list[Job]:
         """The jobs left to do. Fails before any work if one is impossible, or needs training that is not allowed."""
@@ -75,14 +77,14 @@ class Runs:
         with nullcontext() if all(self.can_score(*job) for job in pending) else if_data_is_at_hand():
             for protocol in dict.fromkeys(protocol for _, protocol in pending):
                 protocol.check()
-        self._require_weights(dict.fromkeys(recipe for recipe, _ in pending if recipe))
+        self._require_weights(dict.fromkeys(recipe for job in pending for recipe in _needs(*job)))
         return pending
 
     def has_weights(self, recipe: Recipe) -> bool:
         return self._with(recipe, WEIGHTS) is not None
 
     def can_score(self, recipe: Recipe | None, protocol: Protocol) -> bool:
-        allowed = recipe is None or self.recompute == "training" or self.has_weights(recipe)
+        allowed = self.recompute == "training" or all(map(self.has_weights, _needs(recipe, protocol)))
         return allowed or self.stored(recipe, protocol) is not None
 
     def stored(self, recipe: Recipe | None, protocol: Protocol) -> Scored | None:
@@ -91,7 +93,7 @@ class Runs:
             return self._answers[recipe, protocol]
         if self.recompute == "training" and not self.skip_finished:
             return None
-        if self.recompute == "evaluation" and (recipe is None or self.has_weights(recipe)):
+        if self.recompute == "evaluation" and all(map(self.has_weights, _needs(recipe, protocol))):
             return None
         for folder in (root / run_name(recipe) for root in self.roots):
             if recipe is None or (folder / TRAINING).exists():
@@ -106,12 +108,10 @@ class Runs:
         if found := self.stored(recipe, protocol):
             return found
         self.require([(recipe, protocol)])
-        folder, model = self.own / run_name(recipe), None
-        if recipe:
-            folder = self._weights_folder(recipe)
-            if not self._loaded or self._loaded[0] != recipe:  # protocols cache their encodings by model
-                self._loaded = recipe, self.model(recipe).to(self.device)
-            model = self._loaded[1]
+        folder = self._weights_folder(recipe) if recipe else self.own / run_name(recipe)
+        model = self._loaded(recipe) if recipe else None
+        if companions := protocol.companions():
+            model = model, *map(self._loaded, companions)
         began = time.monotonic()
         with torch.no_grad():
             outcome = protocol.measure(model)
@@ -200,6 +200,10 @@ def expected_seconds(recipe: Recipe) -> float:
             record = TrainingRecord.read(path)
             return record.origin.seconds / record.curve[-1]["step"] * recipe.schedule.steps
     return 0.0
+
+
+def _needs(recipe: Recipe | None, protocol: Protocol) -> tuple[Recipe, ...]:
+    return (recipe, *protocol.companions()) if recipe else ()
 
 
 def _build(recipe: Recipe) -> nn.Module:

@@ -7,15 +7,37 @@ import pandas as pd
 
 from fsl_core.config import Budget
 from fsl_core.errors import SettingError
+from fsl_core.experiments import beyond, generation, integration
 from fsl_core.experiments.arsc import Arsc
 from fsl_core.experiments.intents import Intents
-from fsl_core.experiments.omniglot import omniglot_rows
+from fsl_core.experiments.latent_space import latent_map_job, latent_rows
+from fsl_core.experiments.omniglot import Omniglot
+from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.routing import wrong_label_rows
 from fsl_core.experiments.separability import map_jobs, separability_rows
 from fsl_core.experiments.tables import COLUMNS, Row, tabulate
+from fsl_core.experiments.vae_ablations import ablation_rows
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.records import Recipe
 from fsl_core.runs import SHIPPED, TRAINING, WEIGHTS, Job, Runs, run_name
+
+
+def part_two_rows(omniglot: Omniglot) -> list[Row]:
+    return [
+        *omniglot.rows(),
+        *beyond.extension_rows(omniglot),
+        *beyond.ensemble_rows(omniglot),
+        *beyond.idea_rows(omniglot),
+        *beyond.within_alphabet_rows(omniglot),
+        *integration.integration_rows(omniglot, list(integration.RULES)),
+        *integration.integration_rows(omniglot, integration.ON_ALL_CLASSES, integration.ALL_CLASSES),
+        *integration.growth_rows(omniglot),
+        *generation.generation_rows(omniglot),
+        *generation.zero_shot_rows(omniglot),
+        *generation.sampling_idea_rows(omniglot),
+        *ablation_rows(omniglot),
+        *latent_rows(omniglot),
+    ]
 
 
 def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
@@ -32,7 +54,7 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
         *separability_rows(english),
         *arsc.rows(),
         *arsc.ablation_rows(),
-        *omniglot_rows(budget),
+        *part_two_rows(Omniglot(budget)),
     ]
     known = list(dict.fromkeys(row.table for row in rows))
     if unknown := [table for table in tables if table not in known]:
@@ -41,12 +63,14 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
 
 
 def book_jobs() -> list[Job]:
-    return list(dict.fromkeys([*(job for row in book_rows() for job in row.jobs), *map_jobs(Intents()).values()]))
+    maps = [*map_jobs(Intents()).values(), latent_map_job(Omniglot())]
+    return list(dict.fromkeys([*(job for row in book_rows() for job in row.jobs), *maps]))
 
 
 def shipped_models() -> list[Recipe]:
     """The runs whose weights are in the package."""
-    return [Intents().recipe("induction"), Intents().recipe("relation"), vae_recipe()]
+    text = [Intents().recipe("induction"), Intents().recipe("relation")]
+    return [*text, vae_recipe(), prototype_recipe(1), prototype_recipe(5), beyond.background_recipe(Omniglot())]
 
 
 def results() -> pd.DataFrame:

@@ -33,7 +33,9 @@ class GlyphRecipe(Recipe):
         return TRAINING_CLASSES[self.split]
 
     def encoder(self) -> PixelEncoder:
-        return PixelEncoder([self.channels * width for width in self.widths], self.latents, self.binary)
+        encoder = PixelEncoder([self.channels * width for width in self.widths], self.latents, self.binary)
+        encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return encoder
 
     def training_drawings(self) -> Tensor:
         """Each class's `TRAINING_DRAWERS` drawings in turn."""

@@ -1,57 +1,106 @@
 """Few-shot classification on Omniglot: Table 1 of the global-class paper."""
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, Literal
 
 from torch import Tensor
 
 from fsl_core.config import Budget
 from fsl_core.data.omniglot import load_omniglot
+from fsl_core.evaluation import Scorer
 from fsl_core.experiments.episode_protocol import EpisodeProtocol
+from fsl_core.experiments.glyph_codes import GlyphModel, codes_of, data_key, means_of
+from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.tables import Row
-from fsl_core.experiments.vae_recipe import vae_recipe
-from fsl_core.files import fingerprint
-from fsl_core.models.vae import GlobalClassVAE
-from fsl_core.records import Outcome
+from fsl_core.experiments.vae_recipe import VaeRecipe, vae_recipe
+from fsl_core.models.heads import PrototypicalHead, cosine_to_means
+from fsl_core.models.vae import GlobalClassVAE, Inference
+from fsl_core.models.views import cosine_less_crowding
+from fsl_core.records import Outcome, Recipe
 
-VAE, CLOSED_FORM = "Global-class VAE", "Global-class VAE, closed form"
+VAE, NARROW, CLOSED_FORM = "Global-class VAE", "Global-class VAE, narrow start", "Global-class VAE, closed form"
+PROTOTYPES = "Prototypical Networks, same encoder"
+
+Comparison = Literal["distance", "cosine", "cosine less crowding"]
+HEADS: dict[Comparison, Scorer] = {
+    "distance": PrototypicalHead(),
+    "cosine": cosine_to_means,
+    "cosine less crowding": cosine_less_crowding,
+}
 
 
-class OmniglotEpisodes(EpisodeProtocol):
-    exact: bool  # the closed form at α = 0 in place of Eq. 14
+class GlyphEpisodes(EpisodeProtocol):
+    split: Literal["test", "validation"] = "test"
 
     def classes(self) -> tuple[Tensor, tuple[str, ...]]:
-        glyphs = load_omniglot("test")
+        glyphs = load_omniglot(self.split)
         return glyphs.labels, glyphs.classes
 
+
+class OmniglotEpisodes(GlyphEpisodes):
+    """Eq. 14, then Eq. 15."""
+
+    exact: bool  # the closed form at α = 0 in place of Eq. 14
+    narrow: bool = False
+    redrawn: bool = True
+
     def measure(self, model: GlobalClassVAE) -> Outcome:
-        codes, data = _encoded_test_set(model)
-        return Outcome(
-            {"accuracy": self.accuracy(partial(model.classify, exact=self.exact), codes, self.drawn())}, data
-        )
+        inference: Inference = "closed form" if self.exact else "Eq. 14, narrow start" if self.narrow else "Eq. 14"
+        codes = codes_of(model, self.split, self.redrawn).flatten(0, 1)
+        accuracy = self.accuracy(partial(model.classify, inference=inference), codes, self.drawn())
+        return Outcome({"accuracy": accuracy}, data_key(self.split, self.redrawn))
 
 
-@lru_cache(maxsize=1)
-def _encoded_test_set(model: GlobalClassVAE) -> tuple[Tensor, str]:
-    drawings = load_omniglot("test").drawings.flatten(0, 1)
-    return model.encode(drawings), fingerprint(drawings.numpy().tobytes())
+class NearestMean(GlyphEpisodes):
+    """Each query goes to the nearest mean of its supports' vectors."""
+
+    views: Literal[1, 4, 8] = 1
+    comparison: Comparison = "distance"
+
+    def vectors(self, model: Any) -> Tensor:
+        return means_of(model, self.split, self.views).flatten(0, 1)
+
+    def measure(self, model: GlyphModel) -> Outcome:
+        accuracy = self.accuracy(HEADS[self.comparison], self.vectors(model), self.drawn())
+        return Outcome({"accuracy": accuracy}, data_key(self.split))
 
 
-def omniglot_rows(
-    budget: Budget = "book",
-    seed: int = 0,
-    ways: Sequence[int] = (5, 20),
-    shots: Sequence[int] = (1, 5),
-    episode_seed: int = 0,
-) -> list[Row]:
-    episodes = 10 if budget == "smoke" else 1000
-    protocols = [
-        OmniglotEpisodes(version=1, ways=n, shots=k, queries=5, episodes=episodes, seed=episode_seed, exact=exact)
-        for exact in (False, True)
-        for n in ways
-        for k in shots
-    ]
-    return [
-        Row("omniglot", CLOSED_FORM if protocol.exact else VAE, protocol.setting, (vae_recipe(budget, seed),), protocol)
-        for protocol in protocols
-    ]
+@dataclass(frozen=True)
+class Omniglot:
+    """The settings that Part II's tables share."""
+
+    budget: Budget = "book"
+    seed: int = 0
+    episode_seed: int = 0
+    ways: tuple[int, ...] = (5, 20)
+    shots: tuple[int, ...] = (1, 5)
+
+    @property
+    def settings(self) -> list[tuple[int, int]]:
+        return list(product(self.ways, self.shots))
+
+    @property
+    def vaes(self) -> tuple[VaeRecipe, ...]:
+        seeds = 3 if self.budget == "book" else 1
+        return tuple(vae_recipe(self.budget, self.seed + offset) for offset in range(seeds))
+
+    def prototypes(self, shots: int) -> tuple[Recipe]:
+        return (prototype_recipe(shots, self.budget, self.seed),)
+
+    def episodes(self, ways: int, shots: int, queries: int = 5, count: int = 1000) -> dict[str, Any]:
+        """The fields of an `EpisodeProtocol`."""
+        shape = {"ways": ways, "shots": shots, "queries": queries, "episodes": 2 if self.budget == "smoke" else count}
+        return {"version": 1, "seed": self.episode_seed, **shape}
+
+    def rows(self) -> list[Row]:
+        rows = []
+        for name in (VAE, NARROW, CLOSED_FORM):
+            for ways, shots in self.settings:
+                test = OmniglotEpisodes(**self.episodes(ways, shots), exact=name == CLOSED_FORM, narrow=name == NARROW)
+                rows.append(Row("omniglot", name, test.setting, self.vaes, test))
+        for ways, shots in self.settings:
+            nearest = NearestMean(**self.episodes(ways, shots))
+            rows.append(Row("omniglot", PROTOTYPES, nearest.setting, self.prototypes(shots), nearest))
+        return rows

@@ -3,10 +3,9 @@
 from typing import Literal
 
 import numpy as np
-from sklearn.manifold import TSNE
-from sklearn.metrics import pairwise_distances, silhouette_score
 
 from fsl_core.errors import SettingError
+from fsl_core.experiments.geometry import METRICS, separability, tsne_maps
 from fsl_core.experiments.intents import IntentEpisodes, Intents
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.text_recipe import HeadName
@@ -21,10 +20,6 @@ VIEWS: dict[str, tuple[HeadName, View]] = {
     "Queries, Relation Network": ("relation", "queries"),
     "Queries, Induction Network": ("induction", "queries"),
 }
-METRICS = [
-    f"{score}, {distance}" for score in ("silhouette", "nearest neighbour") for distance in ("euclidean", "cosine")
-]
-_PERPLEXITIES = (2, 5, 10, 20, 30, 45)
 
 
 class EpisodeVectors(IntentEpisodes):
@@ -48,17 +43,8 @@ class Separability(EpisodeVectors):
             raise SettingError("separability needs at least 2 shots: one point has no neighbour in its class")
 
     def measure(self, model: TextNetwork) -> Outcome:
-        values: dict[str, list[float]] = {metric: [] for metric in METRICS}
-        for points, rows in zip(*self.points(model), strict=True):
-            labels = self.data.labels.numpy()[rows]
-            for distance in ("euclidean", "cosine"):
-                between = pairwise_distances(points, metric=distance)
-                silhouette = silhouette_score(between, labels, metric="precomputed")
-                np.fill_diagonal(between, np.inf)
-                neighbours = 100 * np.mean(labels[between.argmin(1)] == labels)
-                values[f"silhouette, {distance}"].append(round(float(silhouette), 4))
-                values[f"nearest neighbour, {distance}"].append(round(float(neighbours), 3))
-        return Outcome(values, self.data.fingerprint)
+        points, rows = self.points(model)
+        return Outcome(separability(zip(points, self.data.labels.numpy()[rows], strict=True)), self.data.fingerprint)
 
 
 class TsneMaps(EpisodeVectors):
@@ -66,15 +52,8 @@ class TsneMaps(EpisodeVectors):
 
     def measure(self, model: TextNetwork) -> Outcome:
         points, rows = (part[0] for part in self.points(model))
-        perplexities = [perplexity for perplexity in _PERPLEXITIES if perplexity < len(points)]
-        maps = [TSNE(perplexity=p, method="exact", random_state=0).fit_transform(points) for p in perplexities]
-        centred = [flat.astype(float) - (flat.max(0) + flat.min(0)) / 2 for flat in maps]
-        values = {
-            "perplexity": perplexities,
-            "map": [(flat / np.abs(flat).max()).round(3).tolist() for flat in centred],
-            "class": [self.data.classes[label] for label in self.data.labels[rows]],
-        }
-        return Outcome(values, self.data.fingerprint)
+        classes = [self.data.classes[label] for label in self.data.labels[rows]]
+        return Outcome({**tsne_maps(points), "class": classes}, self.data.fingerprint)
 
 
 def separability_rows(intents: Intents, ways: int = 5, shots: int = 10) -> list[Row]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+FIRST_LOG_VARIANCE = -6.0  # log β² of a class before any training
+
 
 class Gaussian(NamedTuple):
     """Diagonal Gaussians over the last axis: q(z|x) of Eq. 8, or q(η) of Eq. 9."""
@@ -55,12 +57,30 @@ def exact_classes(support_means: Tensor, labels: Tensor, sigma2: float) -> Gauss
     return Gaussian(mean, (sigma2 / weight).log().expand_as(mean))
 
 
+def _log_mass(z: Tensor, eta: Tensor, sigma2: float) -> Tensor:
+    """The log of these classes' share of Eq. 10's denominator, in pieces that fit the processor's cache."""
+    bias, pieces = -eta.square().sum(-1) / (2 * sigma2), []
+    for points in (z / sigma2).flatten(0, -2).split(64):
+        logits = torch.addmm(bias, points, eta.T)
+        top = logits.amax(-1, keepdim=True)
+        pieces.append(top + logits.sub_(top).clamp_min_(-30).exp_().sum(-1, True).log())  # underflow is slow
+    return torch.cat(pieces).unflatten(0, z.shape[:-1])
+
+
 def fitted_classes(
-    support: Gaussian, labels: Tensor, base: Gaussian, sigma2: float, alpha: float, steps: int = 200, draws: int = 8
+    support: Gaussian,
+    labels: Tensor,
+    base: Gaussian,
+    sigma2: float,
+    alpha: float,
+    narrow: bool = False,
+    steps: int = 200,
+    draws: int = 8,
 ) -> Gaussian:
     """Eq. 14: Adam at 0.01 on the new classes' q(η*) alone, for many episodes at once.
 
     `support` is `[episodes, supports, latents]`, `labels` is one-hot, and `base` holds the training classes.
+    Adam starts from the closed form. With `narrow`, the variances start where those of the training classes did.
     """
     start = exact_classes(support.mean, labels, sigma2)
     ways, latents = start.mean.shape[-2:]
@@ -71,12 +91,13 @@ def fitted_classes(
 
     # Neither z nor the base classes depend on η*, so a few draws of them serve every step.
     z = [support.at(noise()) for _ in range(draws)]
-    base_mass = [class_logits(point, base.at(noise(len(base.mean))), sigma2).logsumexp(-1, True) for point in z]
+    base_mass = [_log_mass(point, base.at(noise(len(base.mean))), sigma2) for point in z]
     # Noise is dealt to classes by their content, so that neither their order nor the batch changes a result.
     rank = start.mean.sum(-1).argsort(-1).argsort(-1)
     weight = labels.sum(-2)[..., None] + sigma2
 
-    eta = Gaussian(*(part.clone().requires_grad_() for part in start))
+    log_variance = torch.full_like(start.mean, FIRST_LOG_VARIANCE) if narrow else start.log_variance.contiguous()
+    eta = Gaussian(start.mean.clone().requires_grad_(), log_variance.clone().requires_grad_())
     optimiser = torch.optim.Adam(eta, lr=0.01, fused=True)
     with torch.enable_grad():
         for step in range(steps):

@@ -61,24 +61,39 @@ class PixelDecoder(nn.Module):
         so all pixels with the same `column + 3 × row` are drawn together: 109 steps instead of 784.
         """
         pad = _FIRST_KERNEL // 2
-        width = SIDE + 2 * pad
+        slope = pad + 1
         convolutions = [layer for layer in (self.first, *self.layers) if isinstance(layer, MaskedConv)]
-        inputs = [z.new_zeros(len(z), width * width, layer.in_channels) for layer in convolutions]
-        taps = [layer.mask.nonzero() - len(layer.mask) // 2 for layer in convolutions]  # [taps, (row, column)]
-        offsets = [tap[:, 0] * width + tap[:, 1] for tap in taps]
+        taps = [(layer.mask.nonzero() - len(layer.mask) // 2).tolist() for layer in convolutions]  # (row, column)
         weights = [layer.weight[:, :, layer.mask].mT.flatten(1) for layer in convolutions]
-        sketch = self.sketch(z).permute(0, 2, 3, 1)
-        rows, columns = torch.cartesian_prod(*[torch.arange(SIDE, device=z.device)] * 2).T
-        fronts = columns + (pad + 1) * rows
-        for front in fronts.unique():
-            row, column = rows[fronts == front], columns[fronts == front]
-            at = (row + pad) * width + column + pad
-            hidden = sketch[:, row, column]
+        # Each layer keeps its input on the last few fronts, as `[rows, channels, n]` with zeros beyond the image.
+        kept = slope * pad + pad + 1
+        inputs = [z.new_zeros(kept, pad + SIDE, layer.in_channels, len(z)) for layer in convolutions]
+        sketch, image = self.sketch(z).permute(2, 3, 1, 0), torch.empty_like(uniform)
+
+        def remember(depth: int, values: Tensor) -> None:
+            inputs[depth][front % kept].zero_()[pad + top : pad + bottom] = values
+
+        for front in range(SIDE + slope * (SIDE - 1)):
+            top, bottom = max(0, (front - SIDE) // slope + 1), min(SIDE, front // slope + 1)
+            row = torch.arange(top, bottom, device=z.device)
+            column = front - slope * row
+            hidden = sketch[row, column]
             for depth, layer in enumerate(convolutions):
                 if depth:
-                    inputs[depth][:, at] = hidden.relu()
-                patches = inputs[depth][:, at[:, None] + offsets[depth]].flatten(2)
-                hidden = hidden + F.linear(patches, weights[depth], layer.bias)
-            logits = F.linear(hidden.relu(), self.logit.weight.flatten(1), self.logit.bias)
-            inputs[0][:, at] = (uniform[:, row, column, None] < torch.sigmoid(logits / temperature)).to(z.dtype)
-        return inputs[0].view(-1, width, width)[:, pad:-pad, pad:-pad]
+                    remember(depth, hidden.relu())
+                patches = [
+                    inputs[depth][(front + right + slope * down) % kept, pad + top + down : pad + bottom + down]
+                    for down, right in taps[depth]
+                ]
+                hidden = hidden + _per_pixel(layer, weights[depth], torch.cat(patches, dim=1))
+            logits = _per_pixel(self.logit, self.logit.weight.flatten(1), hidden.relu())
+            ink = (uniform[:, row, column].T[:, None] < torch.sigmoid(logits / temperature)).to(z.dtype)
+            remember(0, ink)
+            image[:, row, column] = ink[:, 0].T
+        return image
+
+
+def _per_pixel(layer: nn.Conv2d, weight: Tensor, patches: Tensor) -> Tensor:
+    """`[pixels, inputs, n]` to `[pixels, outputs, n]`."""
+    assert layer.bias is not None
+    return torch.baddbmm(layer.bias[:, None], weight.expand(len(patches), -1, -1), patches)

@@ -53,3 +53,6 @@ class PixelEncoder(nn.Module):
         parts = images.flatten(0, -3).split(128)
         codes = torch.cat([self(to_pixels(part.to(self.gaussian.weight.device))) for part in parts])
         return codes.unflatten(0, images.shape[:-2])
+
+    def means(self, images: Tensor) -> Tensor:
+        return self.codes(images).chunk(2, dim=-1)[0]

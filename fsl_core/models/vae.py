@@ -5,10 +5,13 @@ from typing import Literal
 
 import torch
 import torch.nn.functional as F
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from fsl_core.config import Config
 from fsl_core.data.pixels import SIDE, binarised
 from fsl_core.models.class_mixture import (
+    FIRST_LOG_VARIANCE,
     Gaussian,
     centre_kl,
     class_logits,
@@ -20,8 +23,18 @@ from fsl_core.models.class_mixture import (
 from fsl_core.models.pixel_decoder import PixelDecoder
 from fsl_core.models.pixel_encoder import PixelEncoder
 
+Inference = Literal["Eq. 14", "Eq. 14, narrow start", "closed form"]
 
-Inference = Literal["Eq. 14", "closed form"]
+
+class Sampling(Config):
+    """The defaults are the paper's: z ~ p(z|η), then x ~ p(x|z)."""
+
+    temperature: PositiveFloat = 1  # divides each pixel's logit
+    spread: NonNegativeFloat = 1  # of z around its centre, as a multiple of σ
+    candidates: PositiveInt = 1  # drawn for each sample. The one that encodes nearest the centre is kept.
+
+
+AS_IN_THE_PAPER = Sampling()
 
 
 class GlobalClassVAE(nn.Module):
@@ -39,7 +52,7 @@ class GlobalClassVAE(nn.Module):
         self.encoder, self.decoder = encoder, decoder
         self.sigma2, self.alpha, self.base_classes = sigma2, alpha, base_classes or classes
         self.class_means = nn.Parameter(0.01 * torch.randn(classes, latents))  # μ_c of Eq. 9
-        self.class_log_variances = nn.Parameter(torch.full((classes, latents), -6.0))  # log β_c²
+        self.class_log_variances = nn.Parameter(torch.full((classes, latents), FIRST_LOG_VARIANCE))  # log β_c²
 
     @property
     def mixture(self) -> Gaussian:
@@ -73,26 +86,53 @@ class GlobalClassVAE(nn.Module):
         return terms
 
     @torch.no_grad()
-    def new_classes(self, support: Tensor, labels: Tensor, inference: Inference = "Eq. 14") -> Gaussian:
-        """q(η*) from support codes: by the paper's Eq. 14, or by its closed form at α = 0."""
+    def new_classes(
+        self, support: Tensor, labels: Tensor, inference: Inference = "Eq. 14", base: Gaussian | None = None
+    ) -> Gaussian:
+        """q(η*) from support codes: by the paper's Eq. 14 among the `base` classes, or by its closed form at α = 0."""
         q_z = Gaussian.from_codes(support)
         if inference == "closed form":
             return exact_classes(q_z.mean, labels, self.sigma2)
-        return fitted_classes(q_z, labels, self.base, self.sigma2, self.alpha)
+        return fitted_classes(q_z, labels, base or self.base, self.sigma2, self.alpha, narrow=inference != "Eq. 14")
 
-    def classify(self, support: Tensor, labels: Tensor, queries: Tensor, inference: Inference = "Eq. 14") -> Tensor:
+    def classify(
+        self,
+        support: Tensor,
+        labels: Tensor,
+        queries: Tensor,
+        inference: Inference = "Eq. 14",
+        base: Gaussian | None = None,
+    ) -> Tensor:
         """Eq. 15, as a head: a score for each query and new class."""
-        return class_scores(Gaussian.from_codes(queries).mean, self.new_classes(support, labels, inference))
+        return class_scores(Gaussian.from_codes(queries).mean, self.new_classes(support, labels, inference, base))
 
     def integrate(self, support: Tensor, labels: Tensor, queries: Tensor, inference: Inference = "Eq. 14") -> Tensor:
         """Eq. 16: scores for the new classes, followed by those for every training class."""
         old = class_scores(Gaussian.from_codes(queries).mean, self.base)
         return torch.cat([self.classify(support, labels, queries, inference), old], dim=-1)
 
-    def generate(self, centres: Tensor, count: int, seed: int, temperature: float = 1.0) -> Tensor:
+    def centres(self, codes: Tensor, inference: Inference = "Eq. 14") -> Tensor:
+        """The mean of q(η*) for each class of `[classes, shots, 2 × latents]`, inferred on its own."""
+        return self.new_classes(codes, torch.ones_like(codes[..., :1]), inference).mean[:, 0]
+
+    def imagined_centres(self, count: int, seed: int, learnt_spread: bool = False) -> Tensor:
+        """η ~ p(η), Eq. 6. With `learnt_spread`, from a Gaussian fitted to the training classes' means instead."""
+        means, generator = self.base.mean, torch.Generator().manual_seed(seed + 1)  # not the noise of `generate`
+        noise = torch.randn(count, means.shape[1], generator=generator).to(means)
+        return means.mean(0) + noise @ torch.linalg.cholesky(means.T.cov()).T if learnt_spread else noise
+
+    def generate(self, centres: Tensor, count: int, seed: int, sampling: Sampling = AS_IN_THE_PAPER) -> Tensor:
         """`[classes, count, 28, 28]`: z ~ p(z|η) around each centre (Eq. 4), then x ~ p(x|z) (Eq. 3)."""
-        generator = torch.Generator().manual_seed(seed)
-        z = centres.repeat_interleave(count, dim=0)
-        z = z + math.sqrt(self.sigma2) * torch.randn(z.shape, generator=generator).to(z)
-        uniform = torch.rand(len(z), SIDE, SIDE, generator=generator).to(z)
-        return self.decoder.sample(z, uniform, temperature).view(len(centres), count, SIDE, SIDE)
+        if self.decoder is None:
+            raise ValueError("this model was trained without a decoder")
+        generator, samples = torch.Generator().manual_seed(seed), []
+        for wanted in centres.repeat_interleave(count, dim=0).split(max(1, 128 // sampling.candidates)):
+            z = wanted.repeat_interleave(sampling.candidates, dim=0)
+            z = z + sampling.spread * math.sqrt(self.sigma2) * torch.randn(z.shape, generator=generator).to(z)
+            uniform = torch.rand(len(z), SIDE, SIDE, generator=generator).to(z)
+            drawn = self.decoder.sample(z, uniform, sampling.temperature).unflatten(0, (len(wanted), -1))
+            if sampling.candidates > 1:
+                nearest = (self.encoder.means(drawn) - wanted[:, None]).norm(dim=-1).argmin(-1)
+                drawn = drawn.take_along_dim(nearest.view(-1, 1, 1, 1), dim=1)
+            samples.append(drawn)
+        return torch.cat(samples).view(len(centres), count, SIDE, SIDE)

@@ -24,7 +24,9 @@ LABELS = torch.tensor([0, 1, 1, 2, 1, 0])
 
 @pytest.fixture
 def vae():
-    model = GlobalClassVAE(PixelEncoder(4, LATENTS), PixelDecoder(LATENTS, 8, 4), CLASSES, LATENTS, SIGMA2, ALPHA)
+    model = GlobalClassVAE(
+        PixelEncoder([4, 8, 8, 16], LATENTS), PixelDecoder(LATENTS, 8, 4), CLASSES, LATENTS, SIGMA2, ALPHA
+    )
     model.eval().requires_grad_(False).class_means.normal_()
     model.class_log_variances.uniform_(-3, -1)
     return model
@@ -128,12 +130,14 @@ def test_equation_16_offers_old_and_new_classes(vae):
     assert vae.integrate(codes[:, :2], torch.eye(2)[None], codes).argmax(-1).tolist() == [list(range(2 + CLASSES))]
 
 
-@pytest.mark.parametrize("exact", [False, True])
-def test_no_order_and_no_other_episode_changes_an_answer(vae, exact):
+@pytest.mark.parametrize("inference", ["Eq. 14", "Eq. 14, narrow start", "closed form"])
+def test_no_order_and_no_other_episode_changes_an_answer(vae, inference):
     support, queries = torch.cat(gaussians(2, 6), -1), torch.cat(gaussians(2, 4), -1)
     labels, rows, classes = torch.eye(3)[LABELS].expand(2, -1, -1), torch.randperm(6), [2, 0, 1]
-    moved = vae.classify(support[1:, rows], labels[1:, rows][..., classes], queries[1:, [3, 1]], exact)
-    assert_close(moved, vae.classify(support, labels, queries, exact)[1:, [3, 1]][..., classes], atol=1e-3, rtol=1e-3)
+    moved = vae.classify(support[1:, rows], labels[1:, rows][..., classes], queries[1:, [3, 1]], inference)
+    assert_close(
+        moved, vae.classify(support, labels, queries, inference)[1:, [3, 1]][..., classes], atol=1e-3, rtol=1e-3
+    )
 
 
 def test_no_pixel_sees_itself_or_a_later_pixel(vae):

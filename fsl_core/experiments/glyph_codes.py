@@ -1,0 +1,54 @@
+"""Omniglot through a trained encoder, computed once and shared by the protocols."""
+
+from functools import cache, lru_cache
+from typing import Literal
+
+from torch import Tensor
+
+from fsl_core.data.omniglot import ROTATIONS, TRAINING_DRAWERS, load_omniglot
+from fsl_core.files import fingerprint
+from fsl_core.models.pixel_encoder import PixelEncoder
+from fsl_core.models.vae import GlobalClassVAE
+from fsl_core.models.views import eight_views, views_of_turns
+
+GlyphModel = GlobalClassVAE | PixelEncoder  # a Prototypical Network is its encoder
+Part = Literal["test", "validation", "seen drawers", "held-out drawers"]  # the last two are of the training classes
+
+
+def encoder_of(model: GlyphModel) -> PixelEncoder:
+    return model.encoder if isinstance(model, GlobalClassVAE) else model
+
+
+def drawings_of(part: Part, redrawn: bool = True) -> Tensor:
+    """`[classes, drawers, FRAME, FRAME]`."""
+    if part in ("test", "validation"):
+        return load_omniglot(part, redrawn).drawings
+    return load_omniglot("train", redrawn).drawings.split(TRAINING_DRAWERS, dim=1)[part == "held-out drawers"]
+
+
+@cache
+def data_key(part: Part, redrawn: bool = True) -> str:
+    return fingerprint(drawings_of(part, redrawn).numpy().tobytes())
+
+
+@lru_cache(maxsize=4)
+def codes_of(model: GlyphModel, part: Part, redrawn: bool = True) -> Tensor:
+    """`[classes, drawers, 2 × latents]`."""
+    return encoder_of(model).codes(drawings_of(part, redrawn))
+
+
+def means_of(model: GlyphModel, part: Part, views: int = 1) -> Tensor:
+    """`[classes, drawers, views × latents]`."""
+    if views == 1:
+        return codes_of(model, part, True).chunk(2, dim=-1)[0]
+    return joined(_views_of(model, part), views)
+
+
+def joined(views: Tensor, count: int) -> Tensor:
+    """The first `count` of `[..., 2, 4, latents]`, end to end."""
+    return views.flatten(-3, -2)[..., :count, :].flatten(-2)
+
+
+@lru_cache(maxsize=4)
+def _views_of(model: GlyphModel, part: Part) -> Tensor:
+    return views_of_turns(eight_views(encoder_of(model), drawings_of(part)[::ROTATIONS]))
