@@ -13,7 +13,7 @@ from fsl_core.episodes import Episodes, draw
 from fsl_core.errors import SettingError
 from fsl_core.evaluation import Scorer, batches
 from fsl_core.experiments.glyph_codes import Part, codes_of, data_key, joined, means_of
-from fsl_core.experiments.omniglot import NARROW, VAE, GlyphEpisodes, Omniglot
+from fsl_core.experiments.omniglot import WIDE, VAE, GlyphEpisodes, Omniglot
 from fsl_core.experiments.tables import Row
 from fsl_core.files import fingerprint
 from fsl_core.models.class_mixture import Gaussian, class_scores, squared_distances
@@ -27,10 +27,10 @@ GLOBAL_PROTOTYPES, NEAREST, FITTED = "Global prototypes", "Nearest mean (ours)",
 METRICS = "novel", "base", "both"
 GROWTH = 20, 80, 160, 320, 640
 
-RuleName = Literal["Eq. 14", "Eq. 14, narrow start", "nearest mean", "fitted bonus", "prototypes"]
+RuleName = Literal["Eq. 14", "Eq. 14, wide start", "nearest mean", "fitted bonus", "prototypes"]
 RULES: dict[str, RuleName] = {
     VAE: "Eq. 14",
-    NARROW: "Eq. 14, narrow start",
+    WIDE: "Eq. 14, wide start",
     GLOBAL_PROTOTYPES: "prototypes",
     NEAREST: "nearest mean",
     FITTED: "fitted bonus",
@@ -65,7 +65,7 @@ def class_order() -> Tensor:
 
 def make_rule(name: RuleName, model: Any, kept: Tensor) -> Rule:
     """How to score queries when the base classes are those in `kept`."""
-    if name == "Eq. 14" or name == "Eq. 14, narrow start":
+    if name == "Eq. 14" or name == "Eq. 14, wide start":
         base = Gaussian(*(part[kept] for part in model.base))
         return Rule(
             lambda part: codes_of(model, part, True),
@@ -157,7 +157,7 @@ def growth_rows(omniglot: Omniglot, shots: int = 1) -> list[Row]:
     """More and more classes added at once. Each point scores about as many queries."""
     return [
         row
-        for name in (VAE, GLOBAL_PROTOTYPES, NEAREST)
+        for name in (VAE, GLOBAL_PROTOTYPES, FITTED)
         for ways in GROWTH[: 2 if omniglot.budget == "smoke" else None]
         for fields in [omniglot.episodes(ways, shots, HELD_OUT, count=6400 // ways)]
         for row in _rows("integration-growth", omniglot, name, fields, PAPERS_CLASSES)

@@ -20,7 +20,7 @@ from fsl_core.models.vae import GlobalClassVAE, Inference
 from fsl_core.models.views import cosine_less_crowding
 from fsl_core.records import Outcome, Recipe
 
-VAE, NARROW, CLOSED_FORM = "Global-class VAE", "Global-class VAE, narrow start", "Global-class VAE, closed form"
+VAE, WIDE, CLOSED_FORM = "Global-class VAE", "Global-class VAE, wide start", "Global-class VAE, closed form"
 PROTOTYPES = "Prototypical Networks, same encoder"
 
 Comparison = Literal["distance", "cosine", "cosine less crowding"]
@@ -43,11 +43,11 @@ class OmniglotEpisodes(GlyphEpisodes):
     """Eq. 14, then Eq. 15."""
 
     exact: bool  # the closed form at α = 0 in place of Eq. 14
-    narrow: bool = False
+    narrow: bool = False  # start Eq. 14 from small variances
     redrawn: bool = True
 
     def measure(self, model: GlobalClassVAE) -> Outcome:
-        inference: Inference = "closed form" if self.exact else "Eq. 14, narrow start" if self.narrow else "Eq. 14"
+        inference: Inference = "closed form" if self.exact else "Eq. 14" if self.narrow else "Eq. 14, wide start"
         codes = codes_of(model, self.split, self.redrawn).flatten(0, 1)
         accuracy = self.accuracy(partial(model.classify, inference=inference), codes, self.drawn())
         return Outcome({"accuracy": accuracy}, data_key(self.split, self.redrawn))
@@ -96,9 +96,9 @@ class Omniglot:
 
     def rows(self) -> list[Row]:
         rows = []
-        for name in (VAE, NARROW, CLOSED_FORM):
+        for name in (VAE, WIDE, CLOSED_FORM):
             for ways, shots in self.settings:
-                test = OmniglotEpisodes(**self.episodes(ways, shots), exact=name == CLOSED_FORM, narrow=name == NARROW)
+                test = OmniglotEpisodes(**self.episodes(ways, shots), exact=name == CLOSED_FORM, narrow=name == VAE)
                 rows.append(Row("omniglot", name, test.setting, self.vaes, test))
         for ways, shots in self.settings:
             nearest = NearestMean(**self.episodes(ways, shots))

@@ -23,7 +23,7 @@ from fsl_core.models.class_mixture import (
 from fsl_core.models.pixel_decoder import PixelDecoder
 from fsl_core.models.pixel_encoder import PixelEncoder
 
-Inference = Literal["Eq. 14", "Eq. 14, narrow start", "closed form"]
+Inference = Literal["Eq. 14", "Eq. 14, wide start", "closed form"]
 
 
 class Sampling(Config):
@@ -93,7 +93,7 @@ class GlobalClassVAE(nn.Module):
         q_z = Gaussian.from_codes(support)
         if inference == "closed form":
             return exact_classes(q_z.mean, labels, self.sigma2)
-        return fitted_classes(q_z, labels, base or self.base, self.sigma2, self.alpha, narrow=inference != "Eq. 14")
+        return fitted_classes(q_z, labels, base or self.base, self.sigma2, self.alpha, narrow=inference == "Eq. 14")
 
     def classify(
         self,

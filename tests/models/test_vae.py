@@ -130,7 +130,7 @@ def test_equation_16_offers_old_and_new_classes(vae):
     assert vae.integrate(codes[:, :2], torch.eye(2)[None], codes).argmax(-1).tolist() == [list(range(2 + CLASSES))]
 
 
-@pytest.mark.parametrize("inference", ["Eq. 14", "Eq. 14, narrow start", "closed form"])
+@pytest.mark.parametrize("inference", ["Eq. 14", "Eq. 14, wide start", "closed form"])
 def test_no_order_and_no_other_episode_changes_an_answer(vae, inference):
     support, queries = torch.cat(gaussians(2, 6), -1), torch.cat(gaussians(2, 4), -1)
     labels, rows, classes = torch.eye(3)[LABELS].expand(2, -1, -1), torch.randperm(6), [2, 0, 1]
