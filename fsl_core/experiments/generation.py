@@ -22,7 +22,7 @@ from fsl_core.models.vae import GlobalClassVAE, Inference, Sampling
 from fsl_core.records import Outcome, Protocol, Recipe
 
 SAMPLES, REFERENCES = 3, 10  # for each class: what is judged, and the drawings that it is judged against
-REAL, CHOSEN = "Real drawings", "Best of 8, near the centre (ours)"
+REAL, CENTRED, CHOSEN = "Real drawings", "No spread (ours)", "Half the spread, best of 8 (ours)"
 IDEAS = {
     "As in the paper": Sampling(),
     "Temperature 0.8": Sampling(temperature=0.8),
@@ -32,7 +32,7 @@ IDEAS = {
     "Half the spread, best of 8": Sampling(spread=0.5, candidates=8),
     "No spread, temperature 0.8, best of 8": Sampling(spread=0, temperature=0.8, candidates=8),
 }
-BEST = IDEAS["No spread, temperature 0.8, best of 8"]  # on the validation characters
+BEST = IDEAS["Half the spread, best of 8"]  # on validation, of those with nearly real diversity
 FEW_SHOT_METRICS = "accuracy", "diversity", "distance from supports"
 ZERO_SHOT_METRICS = "accuracy", "diversity", "distance from other rows", "distance from training"
 Centres = Literal["real", "prior", "learnt spread"]
@@ -159,7 +159,7 @@ def _fields(omniglot: Omniglot, ways: int, split: str, classes: int) -> dict[str
 def generation_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
     rows = []
     for shots in omniglot.shots:
-        for name, sampling in {REAL: None, VAE: Sampling(), CHOSEN: BEST}.items():
+        for name, sampling in {REAL: None, VAE: Sampling(), CENTRED: IDEAS["No spread"], CHOSEN: BEST}.items():
             inference: Inference = "Eq. 14" if name == VAE else "closed form"
             fields = _fields(omniglot, ways, "test", classes=1692)
             test = FewShotGeneration(**fields, shots=shots, inference=inference, sampling=sampling)

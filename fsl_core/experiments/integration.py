@@ -18,22 +18,24 @@ from fsl_core.experiments.tables import Row
 from fsl_core.files import fingerprint
 from fsl_core.models.class_mixture import Gaussian, class_scores, squared_distances
 from fsl_core.models.heads import PrototypicalHead, cosine_to_means, cosines
-from fsl_core.models.views import views_of_turns
+from fsl_core.models.views import views_of_turns, whitening
 from fsl_core.records import Outcome
 
 ALL_CLASSES, PAPERS_CLASSES = TRAINING_CLASSES["train"], 2880
 HELD_OUT = DRAWERS - TRAINING_DRAWERS  # the queries that a base class can give, and so a new class too
-GLOBAL_PROTOTYPES, NEAREST, FITTED = "Global prototypes", "Nearest mean (ours)", "Eight views, fitted bonus (ours)"
+GLOBAL_PROTOTYPES, NEAREST = "Global prototypes", "Nearest mean (ours)"
+FITTED, WHITENED = "Eight views, bonus (ours)", "Eight views, whitened, bonus (ours)"
 METRICS = "novel", "base", "both"
 GROWTH = 20, 80, 160, 320, 640
 
-RuleName = Literal["Eq. 14", "Eq. 14, wide start", "nearest mean", "fitted bonus", "prototypes"]
+RuleName = Literal["Eq. 14", "Eq. 14, wide start", "nearest mean", "eight views", "whitened", "prototypes"]
 RULES: dict[str, RuleName] = {
     VAE: "Eq. 14",
     WIDE: "Eq. 14, wide start",
     GLOBAL_PROTOTYPES: "prototypes",
     NEAREST: "nearest mean",
-    FITTED: "fitted bonus",
+    FITTED: "eight views",
+    WHITENED: "whitened",
 }
 ON_ALL_CLASSES = VAE, GLOBAL_PROTOTYPES
 
@@ -72,7 +74,12 @@ def make_rule(name: RuleName, model: Any, kept: Tensor) -> Rule:
             lambda queries: class_scores(Gaussian.from_codes(queries).mean, base),
             partial(model.classify, inference=name, base=base),
         )
-    if name == "fitted bonus":  # the mixture already holds each base class under every turn and mirror
+    if name == "whitened":
+        seen = means_of(model, "seen drawers", 8)[kept]
+        whiten = whitening(seen)
+        whitened = whiten(seen.mean(1))
+        return Rule(lambda part: whiten(means_of(model, part, 8)), lambda x: cosines(x, whitened), cosine_to_means)
+    if name == "eight views":  # the mixture already holds each base class under every turn and mirror
         views = model.class_means.unflatten(0, (-1, ALL_CLASSES // ROTATIONS, ROTATIONS)).transpose(0, 1)
         count = views.shape[1] * ROTATIONS
         centres = joined(views_of_turns(views), count)[kept]
@@ -107,9 +114,13 @@ class Integration(GlyphEpisodes):
     def setting(self) -> str:
         return f"{super().setting}, {self.base_classes} base classes"
 
+    @property
+    def has_bonus(self) -> bool:
+        return self.rule in ("eight views", "whitened")
+
     def check(self) -> None:
         super().check()
-        if self.rule == "fitted bonus":
+        if self.has_bonus:
             if not ALL_CLASSES / 2 <= self.base_classes <= ALL_CLASSES - self.ways:
                 raise SettingError("the bonus is fitted on training classes that the test leaves out")
             GlyphEpisodes.check(self.changed(split="validation"))
@@ -123,10 +134,10 @@ class Integration(GlyphEpisodes):
         """The best on validation characters, against as many base classes, asking only those left out of the test."""
         order, trial = class_order(), self.changed(split="validation")
         result = trial.contest(model, order[-self.base_classes :], order[self.base_classes :])
-        return max(np.linspace(-0.1, 0.2, 61).round(3).tolist(), key=lambda bonus: result.accuracy(bonus).mean().item())
+        return max(np.linspace(0, 0.6, 61).round(3).tolist(), key=lambda bonus: result.accuracy(bonus).mean().item())
 
     def measure(self, model: Any) -> Outcome:
-        kept, bonus = class_order()[: self.base_classes], self.fitted_bonus(model) if self.rule == "fitted bonus" else 0
+        kept, bonus = class_order()[: self.base_classes], self.fitted_bonus(model) if self.has_bonus else 0
         result = self.contest(model, kept, kept)
         novel, base = result.accuracy(bonus).T
         scores = dict(zip(METRICS, (novel, base, (novel + base) / 2), strict=True))
@@ -157,7 +168,7 @@ def growth_rows(omniglot: Omniglot, shots: int = 1) -> list[Row]:
     """More and more classes added at once. Each point scores about as many queries."""
     return [
         row
-        for name in (VAE, GLOBAL_PROTOTYPES, FITTED)
+        for name in (VAE, GLOBAL_PROTOTYPES, WHITENED)
         for ways in GROWTH[: 2 if omniglot.budget == "smoke" else None]
         for fields in [omniglot.episodes(ways, shots, HELD_OUT, count=6400 // ways)]
         for row in _rows("integration-growth", omniglot, name, fields, PAPERS_CLASSES)

@@ -1,5 +1,7 @@
 """Our extension: look at a drawing eight ways, and compare it with the classes by angle."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -8,6 +10,7 @@ from fsl_core.models.pixel_encoder import PixelEncoder
 
 _NEIGHBOURS = 3
 _CROWDING = 0.3
+_SHRINKAGE = 0.01
 
 
 def eight_views(encoder: PixelEncoder, drawings: Tensor) -> Tensor:
@@ -19,6 +22,14 @@ def eight_views(encoder: PixelEncoder, drawings: Tensor) -> Tensor:
 def views_of_turns(views: Tensor) -> Tensor:
     """From upright characters' views, those of all their turns: `[characters, ...]` to `[4 × characters, ...]`."""
     return torch.stack([views.roll(-turns, dims=-2) for turns in range(4)], dim=1).flatten(0, 1)
+
+
+def whitening(classes: Tensor) -> Callable[[Tensor], Tensor]:
+    """A map that shrinks the directions in which drawings of one class differ, from `[classes, drawings, d]`."""
+    residuals, centre = (classes - classes.mean(1, keepdim=True)).flatten(0, 1), classes.mean((0, 1))
+    variances, directions = torch.linalg.eigh(residuals.T @ residuals)
+    scaled = directions * (variances / variances.mean() + _SHRINKAGE).rsqrt()
+    return lambda vectors: (vectors - centre) @ scaled
 
 
 def cosine_less_crowding(support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
