@@ -9,7 +9,7 @@ from fsl_core.data.omniglot import ROTATIONS, TRAINING_DRAWERS, load_omniglot
 from fsl_core.files import fingerprint
 from fsl_core.models.pixel_encoder import PixelEncoder
 from fsl_core.models.vae import GlobalClassVAE
-from fsl_core.models.views import eight_views, views_of_turns
+from fsl_core.models.views import eight_views, placement, views_of_turns
 
 GlyphModel = GlobalClassVAE | PixelEncoder  # a Prototypical Network is its encoder
 Part = Literal["test", "validation", "seen drawers", "held-out drawers"]  # the last two are of the training classes
@@ -29,6 +29,11 @@ def drawings_of(part: Part, redrawn: bool = True) -> Tensor:
 @cache
 def data_key(part: Part, redrawn: bool = True) -> str:
     return fingerprint(drawings_of(part, redrawn).numpy().tobytes())
+
+
+@cache
+def placements_of(part: Part) -> Tensor:
+    return placement(drawings_of(part, redrawn=False))
 
 
 @lru_cache(maxsize=4)

@@ -12,7 +12,7 @@ from fsl_core.data.omniglot import DRAWERS, ROTATIONS, TRAINING_CLASSES, TRAININ
 from fsl_core.episodes import Episodes, draw
 from fsl_core.errors import SettingError
 from fsl_core.evaluation import Scorer, batches
-from fsl_core.experiments.glyph_codes import Part, codes_of, data_key, joined, means_of
+from fsl_core.experiments.glyph_codes import Part, codes_of, data_key, joined, means_of, placements_of
 from fsl_core.experiments.omniglot import WIDE, VAE, GlyphEpisodes, Omniglot
 from fsl_core.experiments.tables import Row
 from fsl_core.files import fingerprint
@@ -24,11 +24,11 @@ from fsl_core.records import Outcome
 ALL_CLASSES, PAPERS_CLASSES = TRAINING_CLASSES["train"], 2880
 HELD_OUT = DRAWERS - TRAINING_DRAWERS  # the queries that a base class can give, and so a new class too
 GLOBAL_PROTOTYPES, NEAREST = "Global prototypes", "Nearest mean (ours)"
-FITTED, WHITENED = "Eight views, bonus (ours)", "Eight views, whitened, bonus (ours)"
+FITTED, WHITENED, PLACED = "Eight views, bonus (ours)", "+ whitening (ours)", "+ size and position (ours)"
 METRICS = "novel", "base", "both"
 GROWTH = 20, 80, 160, 320, 640
 
-RuleName = Literal["Eq. 14", "Eq. 14, wide start", "nearest mean", "eight views", "whitened", "prototypes"]
+RuleName = Literal["Eq. 14", "Eq. 14, wide start", "nearest mean", "eight views", "whitened", "placed", "prototypes"]
 RULES: dict[str, RuleName] = {
     VAE: "Eq. 14",
     WIDE: "Eq. 14, wide start",
@@ -36,6 +36,7 @@ RULES: dict[str, RuleName] = {
     NEAREST: "nearest mean",
     FITTED: "eight views",
     WHITENED: "whitened",
+    PLACED: "placed",
 }
 ON_ALL_CLASSES = VAE, GLOBAL_PROTOTYPES
 
@@ -74,11 +75,16 @@ def make_rule(name: RuleName, model: Any, kept: Tensor) -> Rule:
             lambda queries: class_scores(Gaussian.from_codes(queries).mean, base),
             partial(model.classify, inference=name, base=base),
         )
-    if name == "whitened":
-        seen = means_of(model, "seen drawers", 8)[kept]
+    if name in ("whitened", "placed"):
+
+        def described(part: Part) -> Tensor:
+            views = means_of(model, part, 8)
+            return views if name == "whitened" else torch.cat([views, placements_of(part).to(views)], dim=-1)
+
+        seen = described("seen drawers")[kept]
         whiten = whitening(seen)
         whitened = whiten(seen.mean(1))
-        return Rule(lambda part: whiten(means_of(model, part, 8)), lambda x: cosines(x, whitened), cosine_to_means)
+        return Rule(lambda part: whiten(described(part)), lambda x: cosines(x, whitened), cosine_to_means)
     if name == "eight views":  # the mixture already holds each base class under every turn and mirror
         views = model.class_means.unflatten(0, (-1, ALL_CLASSES // ROTATIONS, ROTATIONS)).transpose(0, 1)
         count = views.shape[1] * ROTATIONS
@@ -116,7 +122,7 @@ class Integration(GlyphEpisodes):
 
     @property
     def has_bonus(self) -> bool:
-        return self.rule in ("eight views", "whitened")
+        return self.rule in ("eight views", "whitened", "placed")
 
     def check(self) -> None:
         super().check()
@@ -168,7 +174,7 @@ def growth_rows(omniglot: Omniglot, shots: int = 1) -> list[Row]:
     """More and more classes added at once. Each point scores about as many queries."""
     return [
         row
-        for name in (VAE, GLOBAL_PROTOTYPES, WHITENED)
+        for name in (VAE, GLOBAL_PROTOTYPES, PLACED)
         for ways in GROWTH[: 2 if omniglot.budget == "smoke" else None]
         for fields in [omniglot.episodes(ways, shots, HELD_OUT, count=6400 // ways)]
         for row in _rows("integration-growth", omniglot, name, fields, PAPERS_CLASSES)

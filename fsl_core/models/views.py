@@ -24,6 +24,17 @@ def views_of_turns(views: Tensor) -> Tensor:
     return torch.stack([views.roll(-turns, dims=-2) for turns in range(4)], dim=1).flatten(0, 1)
 
 
+def placement(drawings: Tensor) -> Tensor:
+    """What redrawing discards, `[..., 9]`: the ink's centre, log spread and extent on each axis, and its log amount."""
+    at, measures = torch.linspace(-1, 1, drawings.shape[-1]), []
+    for axis in (-1, -2):
+        ink = drawings.sum(axis, dtype=torch.int16) / 255
+        centre, square = (ink @ at**power / ink.sum(-1) for power in (1, 2))
+        measures += [centre, (square - centre**2 + 0.002).log() / 2]
+        measures += [torch.where(ink > 0.2, at, 1).amin(-1), torch.where(ink > 0.2, at, -1).amax(-1)]
+    return torch.stack([*measures, ink.sum(-1).log()], dim=-1)
+
+
 def whitening(classes: Tensor) -> Callable[[Tensor], Tensor]:
     """A map that shrinks the directions in which drawings of one class differ, from `[classes, drawings, d]`."""
     residuals, centre = (classes - classes.mean(1, keepdim=True)).flatten(0, 1), classes.mean((0, 1))
