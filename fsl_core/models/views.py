@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from fsl_core.models.heads import class_means, cosines
@@ -25,14 +26,15 @@ def views_of_turns(views: Tensor) -> Tensor:
 
 
 def placement(drawings: Tensor) -> Tensor:
-    """What redrawing discards, `[..., 9]`: the ink's centre, log spread and extent on each axis, and its log amount."""
+    """What redrawing discards: the ink's centre, spread and extent on each axis, its amount, and a 7 × 7 thumbnail."""
     at, measures = torch.linspace(-1, 1, drawings.shape[-1]), []
     for axis in (-1, -2):
         ink = drawings.sum(axis, dtype=torch.int16) / 255
         centre, square = (ink @ at**power / ink.sum(-1) for power in (1, 2))
         measures += [centre, (square - centre**2 + 0.002).log() / 2]
         measures += [torch.where(ink > 0.2, at, 1).amin(-1), torch.where(ink > 0.2, at, -1).amax(-1)]
-    return torch.stack([*measures, ink.sum(-1).log()], dim=-1)
+    thumbnails = torch.cat([F.avg_pool2d(part / 255, 14, stride=7).flatten(-2).sqrt() for part in drawings.split(256)])
+    return torch.cat([torch.stack([*measures, ink.sum(-1).log()], dim=-1), thumbnails], dim=-1)
 
 
 def whitening(classes: Tensor) -> Callable[[Tensor], Tensor]:
