@@ -1,11 +1,22 @@
 """Few-shot learning done for real: the models, training loop and records behind the book."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["results"]
+    from fsl_core.classifiers.glyphs import GlyphClassifier
+    from fsl_core.classifiers.texts import TextClassifier
+
+__all__ = ["GlyphClassifier", "TextClassifier", "results"]
+_CLASSIFIERS = {"GlyphClassifier": "glyphs", "TextClassifier": "texts"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _CLASSIFIERS:
+        raise AttributeError(f"module 'fsl_core' has no attribute {name!r}")
+    return getattr(import_module(f"fsl_core.classifiers.{_CLASSIFIERS[name]}"), name)
 
 
 def results() -> "pd.DataFrame":

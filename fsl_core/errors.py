@@ -19,3 +19,7 @@ class NeedsTrainingError(FslError):
 
 class RunError(FslError):
     """A run diverged, or its stored files cannot be read."""
+
+
+class InputError(FslError, ValueError):
+    """A reader's own text, drawing, label or file cannot be used."""

@@ -67,3 +67,19 @@ def load_fewjoint(split: str) -> LabelledTexts:
 
 
 INTENT_LOADERS = {"clinc150": load_clinc150, "fewjoint": load_fewjoint}
+
+
+@cache
+def load_intent_split(dataset: str, part: str) -> LabelledTexts:
+    """`train_5`, `train_10`, `valid` or `test` of BANKING77 or CLINC150, as Zhang et al. fixed them."""
+    paths = fetch(f"intents/{dataset}/{part}/seq.in", f"intents/{dataset}/{part}/label")
+    examples = defaultdict(list)
+    for text, label in zip(*(path.read_text("utf-8").splitlines() for path in paths), strict=True):
+        examples[label].append(text)
+    return LabelledTexts.from_classes(dict(sorted(examples.items())))
+
+
+def load_out_of_scope(split: str) -> list[str]:
+    """CLINC150's `valid` or `test` queries that fit none of its intents."""
+    [path] = fetch("clinc150/data_full.json")
+    return [text for text, _ in json.loads(path.read_bytes())["oos_val" if split == "valid" else "oos_test"]]

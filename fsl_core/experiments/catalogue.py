@@ -12,6 +12,7 @@ from fsl_core.experiments.arsc import Arsc
 from fsl_core.experiments.intents import Intents
 from fsl_core.experiments.latent_space import latent_map_job, latent_rows
 from fsl_core.experiments.omniglot import Omniglot
+from fsl_core.experiments.own_texts import own_text_rows
 from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.routing import wrong_label_rows
 from fsl_core.experiments.separability import map_jobs, separability_rows
@@ -55,6 +56,7 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
         *arsc.rows(),
         *arsc.ablation_rows(),
         *part_two_rows(Omniglot(budget)),
+        *own_text_rows(budget),
     ]
     known = list(dict.fromkeys(row.table for row in rows))
     if unknown := [table for table in tables if table not in known]:

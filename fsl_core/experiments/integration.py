@@ -13,7 +13,7 @@ from fsl_core.episodes import Episodes, draw
 from fsl_core.errors import SettingError
 from fsl_core.evaluation import Scorer, batches
 from fsl_core.experiments.glyph_codes import Part, codes_of, data_key, joined, means_of, placements_of
-from fsl_core.experiments.omniglot import WIDE, VAE, GlyphEpisodes, Omniglot
+from fsl_core.experiments.omniglot import VAE, WIDE, GlyphEpisodes, Omniglot
 from fsl_core.experiments.tables import Row
 from fsl_core.files import fingerprint
 from fsl_core.models.class_mixture import Gaussian, class_scores, squared_distances

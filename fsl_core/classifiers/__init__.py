@@ -1,0 +1,1 @@
+"""scikit-learn classifiers for a reader's own texts and drawings."""

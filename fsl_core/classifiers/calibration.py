@@ -1,0 +1,46 @@
+"""Cross-validation on the examples' vectors, and the sharpness that makes probabilities honest."""
+
+from collections.abc import Iterator
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fsl_core.episodes import class_members
+from fsl_core.models.fitted_heads import FittedHead
+
+_FOLDS = 10
+_ENOUGH = 1000  # held-out examples, for one number
+_PRIOR_SPREAD = 0.3  # of the log sharpness. A few examples that are all told apart must not give certainty.
+
+
+def held_out_logits(
+    head: FittedHead, vectors: Tensor, labels: Tensor, examples: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each fold's rows, and their logits from a head fitted to the other rows.
+
+    Only the first `examples` rows are ever held out, and never the only one of a class.
+    """
+    fold = torch.full_like(labels, -1)
+    for rows in class_members(labels[:examples]):
+        if len(rows) > 1:
+            fold[rows] = torch.arange(len(rows)) % _FOLDS
+    one_hot = one_hot_labels(labels, vectors)
+    for number in range(int(fold.max()) + 1):
+        held = fold == number
+        yield held.nonzero()[:, 0], head(vectors[~held], one_hot[~held])(vectors[held]).cpu()
+
+
+def one_hot_labels(labels: Tensor, like: Tensor) -> Tensor:
+    return like.new_zeros(len(labels), int(labels.max()) + 1).scatter_(1, labels[:, None].to(like.device), 1)
+
+
+def fitted_sharpness(folds: Iterator[tuple[Tensor, Tensor]], labels: Tensor) -> float:
+    """The most probable factor on the logits, under a log-normal prior around 1."""
+    candidates = torch.linspace(-2, 2, 81)
+    cost, seen = (candidates / _PRIOR_SPREAD).square() / 2, 0
+    for rows, logits in folds:
+        cost += torch.stack([F.cross_entropy(x.exp() * logits, labels[rows], reduction="sum") for x in candidates])
+        if (seen := seen + len(rows)) >= _ENOUGH:
+            break
+    return float(candidates[cost.argmin()].exp())

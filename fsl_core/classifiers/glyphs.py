@@ -1,0 +1,76 @@
+"""Classify line drawings from a few examples of each class, and draw more of them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
+
+from fsl_core.classifiers.base import FewShotClassifier, Stored, one_column
+from fsl_core.data.own_images import read_drawing
+from fsl_core.errors import InputError, SettingError
+from fsl_core.experiments.generation import BEST
+from fsl_core.experiments.vae_recipe import vae_recipe
+from fsl_core.hardware import resolve_device
+from fsl_core.models.fitted_heads import FittedHead, mean_head
+from fsl_core.models.vae import GlobalClassVAE
+from fsl_core.models.views import eight_views
+from fsl_core.runs import Runs
+
+
+@lru_cache(maxsize=1)
+def _shipped_vae(device: torch.device) -> GlobalClassVAE:
+    model: GlobalClassVAE = Runs(device="cpu").model(vae_recipe()).to(device)
+    return model
+
+
+class GlyphClassifier(FewShotClassifier):
+    """The book's VAE, with eight views and a cosine. For line drawings, not photographs.
+
+    An image is a path, a Pillow image, or an array `[height, width]` with or without a last axis of colours.
+    """
+
+    _chunk = 256
+
+    def __init__(self, device: str = "auto") -> None:
+        self.device = device
+
+    def generate(self, label: Any, n: int = 10, seed: int = 0) -> np.ndarray:
+        """New drawings of a class: `[n, 28, 28]`, with ink 1 and paper 0."""
+        check_is_fitted(self)
+        if label not in self.classes_.tolist():
+            raise InputError(f"{label!r} is not a class. The first few are {self.classes_[:5].tolist()}.")
+        if n < 1:
+            raise SettingError(f"n={n} is not valid: ask for at least one drawing")
+        codes = self._vae.encode(self.examples_["drawings"][torch.from_numpy(self.labels_ == label)])
+        centre = self._vae.centres(codes[None], "closed form")
+        return self._vae.generate(centre, n, int(seed), BEST)[0].cpu().numpy()
+
+    @property
+    def _vae(self) -> GlobalClassVAE:
+        return _shipped_vae(resolve_device(self.device))
+
+    def _inputs(self, X: Any) -> Sequence[Any]:
+        return one_column(X, "images")
+
+    def _encode(self, inputs: Sequence[Any], first: int) -> Stored:
+        return self._seen(torch.from_numpy(np.stack([read_drawing(x, at) for at, x in enumerate(inputs, first)])))
+
+    def _seen(self, drawings: Tensor) -> Stored:
+        views = [eight_views(self._vae.encoder, part).flatten(1).cpu() for part in drawings.split(self._chunk)]
+        return {"drawings": drawings, "vectors": F.normalize(torch.cat(views))}
+
+    def _head(self) -> FittedHead:
+        return mean_head
+
+    def _saved(self) -> tuple[dict[str, Any], Stored]:
+        return {}, {"drawings": self.examples_["drawings"]}  # not vectors, which a better model would outdate
+
+    @classmethod
+    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str) -> tuple[Self, Stored]:
+        classifier = cls(device)
+        return classifier, classifier._seen(tensors["drawings"])
