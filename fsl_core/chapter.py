@@ -13,6 +13,7 @@ from IPython.display import display
 
 from fsl_core.experiments.arsc import Arsc
 from fsl_core.experiments.intents import Dataset, Intents
+from fsl_core.experiments.omniglot import Omniglot
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.tables import Row
 from fsl_core.figures.style import as_output
@@ -48,6 +49,10 @@ class Chapter:
     def arsc(self, **changes: Any) -> Arsc:
         return Arsc(**{**self._text_settings, **changes})
 
+    def omniglot(self) -> Omniglot:
+        s = self.settings
+        return Omniglot(s.budget, s.seed, s.episode_seed, tuple(s.ways), tuple(s.shots))
+
     @property
     def _text_settings(self) -> dict[str, Any]:
         return self.settings.model_dump(include={"budget", "seed", "episode_seed", "iterations", "word_vectors"})
@@ -74,6 +79,17 @@ def show(content: go.Figure | pd.DataFrame, caption: str = "") -> None:
         say(content.to_markdown(disable_numparse=True, colalign=["left"] + ["right"] * content.shape[1]))
     if caption:
         say(f"*{' '.join(caption.split())}*")
+
+
+def show_verbatim(table: pd.DataFrame, if_empty: str = "") -> None:
+    """A table of the reader's own text, none of which is read as markup or mathematics."""
+    if table.empty:
+        say(if_empty)
+        return
+    html = table.to_html(
+        index=False, border=0, float_format="{:.2f}".format, classes="fsl-verbatim tex2jax_ignore mathjax_ignore"
+    )
+    display({"text/html": html}, raw=True)
 
 
 def source(*definitions: Any) -> None:

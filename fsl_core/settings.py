@@ -21,6 +21,7 @@ def _listed(value: Any) -> Any:
 
 
 WordVectorsName = Annotated[str, BeforeValidator(lambda source: source and name_word_vectors(str(source)))]
+Typed = Annotated[str, BeforeValidator(str)]  # papermill reads a folder called 2024 as a number
 
 
 class Settings(BaseModel):
@@ -30,13 +31,21 @@ class Settings(BaseModel):
     budget: Budget
     seed: NonNegativeInt
     device: str
-    episode_seed: NonNegativeInt
+    episode_seed: NonNegativeInt = 0
     ways: Annotated[list[Annotated[int, Field(ge=2)]], BeforeValidator(_listed), Field(min_length=1)] = [5]
     shots: Annotated[list[PositiveInt], BeforeValidator(_listed), Field(min_length=1)] = [5]
     iterations: PositiveInt = 3
     agreement: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
     word_vectors: WordVectorsName = ""
     chinese_word_vectors: WordVectorsName = ""
+    examples: Typed = ""
+    queries: Typed = ""
+    output: Typed = ""
+    text_column: Typed = "text"
+    label_column: Typed = "label"
+    encoder: Typed = ""
+    head: str = ""
+    describe_by_labels: bool = False
 
     @classmethod
     def checked(cls, parameters: dict[str, Any], executed_cells: Iterable[str] = ()) -> Self:

@@ -101,7 +101,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         The index is the example's position. A class's only example cannot be held out, and is left out.
         """
         check_is_fitted(self)
-        (vectors, labels), lines = self._support(), []
+        (vectors, labels), lines = self._support(), list[tuple[Any, ...]]()
         for rows, logits in held_out_logits(self._head(), vectors, labels, len(self.labels_)):
             probability, winners = (self.sharpness_ * logits).softmax(-1).max(-1)
             lines += zip(
@@ -132,7 +132,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     def _become(self, other: Self) -> Self:
         """The work is done on a copy, so that a failure leaves this classifier as it was."""
-        vars(self).update(vars(other))
+        self.__dict__.update(other.__dict__)
         return self
 
     def _with(self, X: Any, y: Any) -> Self:

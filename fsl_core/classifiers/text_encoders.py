@@ -64,15 +64,17 @@ class TextVectors(ABC):
 class SentenceVectors(TextVectors):
     """The encoder's sentence vector, joined to the mean of its word vectors, which keeps rare key words."""
 
+    model: Any
+
     def __init__(self, name: str, device: torch.device) -> None:
         from sentence_transformers import SentenceTransformer  # takes seconds to import
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()  # it would be stored in notebooks
         try:
-            self.model: Any = SentenceTransformer(name, device=str(device), model_kwargs={"dtype": torch.float32})
+            self.model = SentenceTransformer(name, device=str(device), model_kwargs={"dtype": torch.float32})
             self.tokenizer = Tokenizer.from_str(self.model.tokenizer.backend_tokenizer.to_str())
-            self.table = self.model.transformers_model.get_input_embeddings().weight.detach().cpu()
+            self.table = self.model[0].auto_model.get_input_embeddings().weight.detach().cpu()
         except (OSError, ValueError, AttributeError) as error:
             raise DataError(
                 f"Could not load the encoder {name!r}: {error}\n"

@@ -75,9 +75,7 @@ class TextClassifier(FewShotClassifier):
             if not isinstance(text, str) or not text.strip():
                 raise InputError(f"the text at position {position} is {repr(text)[:40]}, not a string with words")
             if len(text) > MOST_CHARACTERS:
-                raise InputError(
-                    f"the text at position {position} has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}"
-                )
+                raise InputError(f"the text at position {position} passes the limit of {MOST_CHARACTERS:,} characters")
             if not text.isascii() and (script := self._vectors.unread_script(text)):
                 remedy = "Remove it" if self.encoder_ == MULTILINGUAL else f"Try encoder={MULTILINGUAL!r}"
                 raise InputError(

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor
 from tqdm.auto import tqdm
 
@@ -67,7 +67,7 @@ def load_omniglot(split: str, redrawn: bool = True) -> Glyphs:
 @cache
 def load_lake_runs() -> Tensor:
     """Lake's within-alphabet runs: `[20 runs, (support, query), 20 characters, FRAME, FRAME]`."""
-    with ZipFile(*fetch("omniglot/all_runs.zip")) as archive:
+    with ZipFile(fetch("omniglot/all_runs.zip")[0]) as archive:
         listings = sorted(name for name in archive.namelist() if name.endswith("class_labels.txt"))
         runs = [[line.split()[::-1] for line in archive.read(name).decode().splitlines()] for name in listings]
         drawings = [
@@ -88,4 +88,4 @@ def _files(*archives: Path) -> dict[tuple[str, int], bytes]:
 
 
 def _resized(image: Image.Image) -> np.ndarray:
-    return 255 - np.asarray(image.convert("L").resize((images.FRAME, images.FRAME), Image.Resampling.BOX))
+    return np.asarray(ImageOps.invert(image.convert("L").resize((images.FRAME, images.FRAME), Image.Resampling.BOX)))

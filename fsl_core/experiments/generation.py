@@ -43,7 +43,7 @@ IMAGINED: dict[str, Centres] = {REAL: "real", VAE: "prior", "Centres with the le
 def judged_drawings(judge: PixelEncoder, part: Part, drawers: int = DRAWERS) -> Tensor:
     """Real drawings in the judge's space, `[classes, drawers, latents]`. They are thresholded, as samples are."""
     drawings = drawings_of(part)[:, :drawers]
-    return judge.means(binarised(to_pixels(drawings.flatten(0, 1)))[:, 0]).unflatten(0, drawings.shape[:2]).cpu()
+    return judge.means(binarised(to_pixels(drawings.flatten(0, 1)))[:, 0]).view(*drawings.shape[:2], -1).cpu()
 
 
 def spread_within(points: Tensor) -> Tensor:

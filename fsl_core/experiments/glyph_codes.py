@@ -23,7 +23,8 @@ def drawings_of(part: Part, redrawn: bool = True) -> Tensor:
     """`[classes, drawers, FRAME, FRAME]`."""
     if part in ("test", "validation"):
         return load_omniglot(part, redrawn).drawings
-    return load_omniglot("train", redrawn).drawings.split(TRAINING_DRAWERS, dim=1)[part == "held-out drawers"]
+    drawings = load_omniglot("train", redrawn).drawings
+    return drawings[:, :TRAINING_DRAWERS] if part == "seen drawers" else drawings[:, TRAINING_DRAWERS:]
 
 
 @cache

@@ -140,7 +140,7 @@ class Integration(GlyphEpisodes):
         """The best on validation characters, against as many base classes, asking only those left out of the test."""
         order, trial = class_order(), self.changed(split="validation")
         result = trial.contest(model, order[-self.base_classes :], order[self.base_classes :])
-        return max(np.linspace(0, 0.6, 61).round(3).tolist(), key=lambda bonus: result.accuracy(bonus).mean().item())
+        return max((step / 100 for step in range(61)), key=lambda bonus: result.accuracy(bonus).mean().item())
 
     def measure(self, model: Any) -> Outcome:
         kept, bonus = class_order()[: self.base_classes], self.fitted_bonus(model) if self.has_bonus else 0

@@ -32,7 +32,10 @@ CONFIGURATIONS: dict[str, dict[str, Any]] = {
     "all-mpnet-base-v2": {"encoder": MPNET},
     BEST: {"encoder": MPNET, "named": True},
 }
-DATASETS = "BANKING77", "CLINC150"
+Dataset = Literal["BANKING77", "CLINC150"]
+Split = Literal["valid", "test"]
+DATASETS: tuple[Dataset, ...] = "BANKING77", "CLINC150"
+_TABLES: dict[str, Split] = {"own-texts": "test", "own-texts-validation": "valid"}
 _BINS = 15
 
 
@@ -58,9 +61,9 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 
 
 class OwnTexts(Protocol):
-    dataset: Literal["BANKING77", "CLINC150"]
+    dataset: Dataset
     shots: Literal[5, 10]
-    split: Literal["valid", "test"]
+    split: Split
     encoder: str = DEFAULT
     head: HeadName = "kernel"
     named: bool = False  # each label's words are its description
@@ -90,12 +93,12 @@ class OwnTexts(Protocol):
 
 
 def own_text_rows(budget: Budget = "book") -> list[Row]:
-    rows, size = [], {"classes": 2} if budget == "smoke" else {}
-    for table, split in (("own-texts", "test"), ("own-texts-validation", "valid")):
+    rows, classes = [], 2 if budget == "smoke" else None
+    for table, split in _TABLES.items():
         for name, fields in CONFIGURATIONS.items():
             for dataset in DATASETS[: 1 if fields.get("head") == "induction" else None]:  # CLINC150 trained it
                 for shots in (5, 10):
-                    test = OwnTexts(version=1, dataset=dataset, shots=shots, split=split, **fields, **size)
+                    test = OwnTexts(version=1, dataset=dataset, shots=shots, split=split, classes=classes, **fields)
                     rows.append(Row(table, name, f"{dataset} {shots}-shot", (), test))
     if budget == "smoke":
         return rows

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,11 @@ from fsl_core.experiments.tables import Row, tabulate
 from fsl_core.runs import Runs
 
 
-class Estimate(tuple[float, float]):
+class Estimate(NamedTuple):
     """A mean and half its 95% interval. Formats as `97.1 ± 0.2`, and takes a format such as `+.2f`."""
 
-    @property
-    def value(self) -> float:
-        return self[0]
-
-    @property
-    def ci95(self) -> float:
-        return self[1]
+    value: float
+    ci95: float
 
     @property
     def sign(self) -> int:
@@ -34,6 +30,11 @@ class Estimate(tuple[float, float]):
 
     def __str__(self) -> str:
         return format(self)
+
+
+def _cell(line: dict[Any, Any], spec: str) -> str:
+    paper = "" if math.isnan(line["published"]) else f"<br><small>paper: {line['published']:g}</small>"
+    return format(Estimate(line["value"], line["ci95"]), spec) + paper
 
 
 class Report:
@@ -58,28 +59,36 @@ class Report:
         return row.samples(self.runs, metric)
 
     def score(self, model: str, setting: str, metric: str = "accuracy") -> Estimate:
-        return Estimate(mean_and_interval(self.samples(model, setting, metric)))
+        return Estimate(*mean_and_interval(self.samples(model, setting, metric)))
 
     def lead(self, model: str, other: str, setting: str, metric: str = "accuracy", level: float = 0.95) -> Estimate:
         """`model` minus `other`, paired episode by episode and seed by seed."""
         difference = self.samples(model, setting, metric) - self.samples(other, setting, metric)
-        return Estimate(mean_and_interval(difference, level))
+        return Estimate(*mean_and_interval(difference, level))
 
     def lead_growth(self, model: str, other: str, before: str, after: str) -> Estimate:
         """How much the lead changes between two settings, whose episodes are drawn separately."""
         first, second = (self.samples(model, setting) - self.samples(other, setting) for setting in (before, after))
-        return Estimate(mean_and_interval(second - first))
+        return Estimate(*mean_and_interval(second - first))
 
     def table(self, metric: str = "accuracy", spec: str = ".1f") -> pd.DataFrame:
         """A line for each model and a column for each setting, with the paper's figure where it prints one."""
         lines: dict[str, dict[str, str]] = {}
         chosen = self.frame[self.frame.metric == metric]
         for line in chosen.to_dict("records"):
-            cell = format(Estimate((line["value"], line["ci95"])), spec)
-            if not math.isnan(line["published"]):
-                cell += f"<br><small>paper: {line['published']:g}</small>"
-            lines.setdefault(line["model"], {})[line["setting"]] = cell
-        table = pd.DataFrame.from_dict(lines, orient="index")
+            lines.setdefault(line["model"], {})[line["setting"]] = _cell(line, spec)
+        return self._with_origins(lines, chosen)
+
+    def metrics(self, setting: str, spec: str = ".1f") -> pd.DataFrame:
+        """As `table`, for one setting and with a column for each metric."""
+        lines: dict[str, dict[str, str]] = {}
+        for line in self.frame[self.frame.setting == setting].to_dict("records"):
+            lines.setdefault(line["model"], {})[line["metric"].capitalize()] = _cell(line, spec)
+        return self._with_origins(lines, self.frame[self.frame.setting == setting])
+
+    @staticmethod
+    def _with_origins(lines: dict[str, dict[str, str]], chosen: pd.DataFrame) -> pd.DataFrame:
+        table = pd.DataFrame.from_dict(lines, orient="index").fillna("")
         table["Seeds"] = chosen.groupby("model").seeds.min().map(lambda count: str(count or "–"))
         table["Source"] = chosen.groupby("model").source.agg(lambda sources: ", ".join(sorted(set(sources))))
         return table
@@ -94,12 +103,14 @@ class Report:
         others = [model for model in self.models if model != reference]
         return pd.DataFrame({setting: [cell(model, setting) for model in others] for setting in self.settings}, others)
 
-    def seeds(self) -> pd.DataFrame:
-        """Every training seed's accuracy."""
+    def seeds(self, metric: str = "accuracy") -> pd.DataFrame:
+        """Every training seed's score."""
         trained = list(dict.fromkeys(row.model for row in self.rows if row.recipes))
         return pd.DataFrame(
             {
-                setting: [", ".join(f"{x:.1f}" for x in self.samples(model, setting).mean(1)) for model in trained]
+                setting: [
+                    ", ".join(f"{x:.1f}" for x in self.samples(model, setting, metric).mean(1)) for model in trained
+                ]
                 for setting in self.settings
             },
             trained,

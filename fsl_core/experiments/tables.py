@@ -47,6 +47,15 @@ def published_figure(table: str, model: str, setting: str, metric: str = "accura
     return _published().get((table, model, setting, metric), math.nan)
 
 
+def quoted(table: str) -> pd.DataFrame:
+    """The published rows that we do not rerun, with a column for each setting."""
+    lines: dict[str, dict[str, str]] = {}
+    for (name, model, setting, _), figure in _published().items():
+        if name == table and model.endswith("(quoted)"):
+            lines.setdefault(model, {})[setting] = f"{figure:.1f}"
+    return pd.DataFrame.from_dict(lines, orient="index")
+
+
 def tabulate(runs: Runs, rows: Sequence[Row]) -> pd.DataFrame:
     """The columns of `results()`, and the `source` of each row: stored, or just computed."""
     jobs = [job for row in rows for job in row.jobs]

@@ -28,13 +28,15 @@ def _inked(ink: np.ndarray, colour: str) -> np.ndarray:
     return np.concatenate([rgb, 255 * ink[..., None]], axis=-1).astype(np.uint8)
 
 
-def glyph_grid(given: Tensor, made: Tensor) -> go.Figure:
+def glyph_grid(given: Tensor | None, made: Tensor) -> go.Figure:
     """Rows of `[rows, columns, side, side]`: what the model was given, in orange, then what came of it, in blue."""
 
     def sheet(glyphs: Tensor) -> np.ndarray:
         padded = torch.nn.functional.pad(glyphs.float(), [glyphs.shape[-1] // 9] * 4)
         return padded.permute(0, 2, 1, 3).flatten(2).flatten(0, 1).numpy()
 
+    if given is None:
+        return _picture(_inked(sheet(made), BLUE))
     left = np.pad(sheet(given), [(0, 0), (0, given.shape[-1] // 2)])
     return _picture(np.concatenate([_inked(left, ORANGE), _inked(sheet(made), BLUE)], axis=1))
 

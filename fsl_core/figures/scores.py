@@ -5,12 +5,14 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from fsl_core.experiments.report import Estimate
 from fsl_core.figures.style import BLUE, COLOURS, FAINT, GREY, literal, panel_title, plain, styled
 
 _SYMBOLS = ["circle", "diamond", "square", "triangle-up", "x"]
+_BOX = {"tickvals": [], "showline": True, "mirror": True, "linecolor": FAINT}
 
 
 def learning_curve(curve: Sequence[Mapping[str, float]], setting: str) -> go.Figure:
@@ -77,9 +79,45 @@ def map_pair(maps: Mapping[str, Mapping[str, Any]], perplexity: int) -> go.Figur
             traces.append(
                 go.Scatter(x=x, y=y, xaxis=f"x{suffix}", yaxis=f"y{suffix}", mode="markers", marker=marker, **common)
             )
-        box = {"range": [-1.1, 1.1], "tickvals": [], "showline": True, "mirror": True, "linecolor": FAINT}
+        box = {**_BOX, "range": [-1.1, 1.1]}
         layout[f"xaxis{suffix}"] = {**box, "domain": [0.52 * side, 0.48 + 0.52 * side], "anchor": f"y{suffix}"}
         layout[f"yaxis{suffix}"] = {**box, "anchor": f"x{suffix}"}
     titles = [panel_title(name.replace(", ", ",<br>"), 0.24 + 0.52 * side) for side, name in enumerate(maps)]
     legend = {"orientation": "h", "x": 0, "y": 1.14, "yanchor": "bottom"}
     return styled(traces, 400, annotations=titles, legend=legend, **layout)
+
+
+def latent_map(values: Mapping[str, Any], perplexity: int) -> go.Figure:
+    """A `LatentMap` record: a colour for each class, filled for base classes and hollow for novel ones."""
+    points, classes = np.array(values["map"][values["perplexity"].index(perplexity)]), np.array(values["class"])
+    traces = []
+    for name, colour in zip(dict.fromkeys(values["class"]), cycle(COLOURS)):
+        kind, number = name.split()
+        x, y = plain(points[classes == name].T)
+        marker = {"color": colour, "symbol": "circle" if kind == "base" else "diamond-open", "size": 8}
+        legend = {"name": f"{kind.capitalize()} classes", "legendgroup": kind, "showlegend": number == "1"}
+        traces.append(go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertext=name, hoverinfo="text", **legend))
+    return styled(traces, 420, xaxis={**_BOX, "range": [-1.1, 1.1]}, yaxis={**_BOX, "range": [-1.1, 1.1]})
+
+
+def class_map(points: pd.DataFrame) -> go.Figure:
+    """A reader's examples, from `Review.map`. Up to 30 classes are named on the map, and all on hovering."""
+    numbers, names = pd.factorize(points.label)
+    dots = go.Scatter(
+        x=plain(points.x),
+        y=plain(points.y),
+        mode="markers",
+        marker={
+            "size": 9,
+            "color": [COLOURS[number % len(COLOURS)] for number in numbers],
+            "symbol": [_SYMBOLS[number % len(_SYMBOLS)] for number in numbers],
+        },
+        hovertext=[literal(f"{label}: {name[:80]}") for label, name in zip(points.label, points.example, strict=True)],
+        hoverinfo="text",
+    )
+    tops = points.groupby("label").agg({"x": "median", "y": "median"}).head(30 * (len(names) <= 30))
+    labels = [
+        {"x": x, "y": y, "text": literal(str(name)[:30]), "ax": 0, "ay": -34, "arrowcolor": GREY, "arrowwidth": 1}
+        for name, (x, y) in zip(tops.index, plain(tops), strict=True)
+    ]
+    return styled([dots], 420, xaxis=_BOX, yaxis=_BOX, annotations=labels)

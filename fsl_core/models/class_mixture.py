@@ -64,7 +64,7 @@ def _log_mass(z: Tensor, eta: Tensor, sigma2: float) -> Tensor:
         logits = torch.addmm(bias, points, eta.T)
         top = logits.amax(-1, keepdim=True)
         pieces.append(top + logits.sub_(top).clamp_min_(-30).exp_().sum(-1, True).log())  # underflow is slow
-    return torch.cat(pieces).unflatten(0, z.shape[:-1])
+    return torch.cat(pieces).view(*z.shape[:-1], 1)
 
 
 def fitted_classes(

@@ -11,7 +11,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fsl_core.models.class_mixture import squared_distances
 from fsl_core.models.heads import class_means, cosines
 from fsl_core.models.induction import InductionHead, route
 
@@ -69,17 +68,20 @@ def _towards(classes: Tensor, support: Tensor, labels: Tensor) -> Logits:
 
 
 def gaussian_head(support: Tensor, labels: Tensor) -> Logits:
-    """A Gaussian for each class, as in the global-class VAE, with one covariance shrunk towards a sphere."""
-    means, counts, width = class_means(support, labels), labels.sum(0), support.shape[1]
+    """A Gaussian for each class, as in the global-class VAE, with one covariance shrunk towards a sphere.
+
+    That covariance is whitened away, and queries are then compared with the means by angle.
+    """
+    means = class_means(support, labels)
     residuals = support - labels @ means
-    variances, directions = torch.linalg.eigh(residuals.T @ residuals / max(1, len(support) - len(means)))
-    sphere = variances.mean().clamp_min(0.1 / width)  # single or repeated examples show no spread
-    whiten = directions * (width * torch.lerp(variances, sphere, _SHRINKAGE)).rsqrt()
-    return partial(_gaussian_logits, whiten, means @ whiten, 0.7 / counts)
+    variances, directions = torch.linalg.eigh(residuals.T @ residuals)
+    sphere = variances.mean().clamp_min(1e-4)  # single or repeated examples show no spread
+    whiten = directions * torch.lerp(variances, sphere, _SHRINKAGE).rsqrt()
+    return partial(_whitened, whiten, _towards(means @ whiten, support, labels))
 
 
-def _gaussian_logits(whiten: Tensor, means: Tensor, noise: Tensor, queries: Tensor) -> Tensor:
-    return -14 * (squared_distances(queries @ whiten, means) - noise)  # a mean of few lies further from its queries
+def _whitened(whiten: Tensor, logits: Logits, queries: Tensor) -> Tensor:
+    return logits(F.normalize(queries @ whiten))  # the lengths carry noise, and no class
 
 
 def induction_head(head: InductionHead, support: Tensor, labels: Tensor) -> Logits:

@@ -52,7 +52,7 @@ class PixelEncoder(nn.Module):
         """As `forward`, for any number of normalised drawings or samples, `[..., side, side]`, on any device."""
         parts = images.flatten(0, -3).split(128)
         codes = torch.cat([self(to_pixels(part.to(self.gaussian.weight.device))) for part in parts])
-        return codes.unflatten(0, images.shape[:-2])
+        return codes.view(*images.shape[:-2], -1)
 
     def means(self, images: Tensor) -> Tensor:
         return self.codes(images).chunk(2, dim=-1)[0]
