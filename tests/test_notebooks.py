@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import nbformat
+import pandas as pd
 import pytest
 
 from fsl_core.book import SOURCES, execute
+from fsl_core.data.own_files import sample_drawings
 from fsl_core.errors import FslError
 
 CHAPTERS = sorted((SOURCES / "notebooks").glob("*.ipynb"))
@@ -67,3 +69,28 @@ def test_papermill_scores_a_new_setting_from_the_shipped_weights(tmp_path):
     execute(FIRST, tmp_path / "out.ipynb", {"ways": 3, "shots": 2})
     table = code_cells(tmp_path / "out.ipynb")[-1].outputs[0].data["text/markdown"]
     assert "3-way 2-shot" in table and "scored now" in table and "stored" not in table
+
+
+def test_your_texts_answers_files_from_elsewhere_and_keeps_their_text_as_text(tmp_path):
+    rows = ["Message;Topic", "my bike has a flat tyre;<script>", "water the fern;007", "repot the orchid;007"]
+    (tmp_path / "examples.csv").write_text("\n".join(["Export", *rows]), "utf-16")
+    (tmp_path / "queries.jsonl").write_text('{"message": "=the roses need water"}\n{"message": "<b>bicycle</b> chain"}')
+    files = {"examples": "examples.csv", "queries": "queries.jsonl", "output": "answers.csv"}
+    parameters = {name: str(tmp_path / file) for name, file in files.items()}
+    columns = {"text_column": "message", "label_column": "topic"}
+    execute(SOURCES / "notebooks/your_texts.ipynb", tmp_path / "out.ipynb", {**parameters, **columns})
+    answers = pd.read_csv(tmp_path / "answers.csv", dtype=str)
+    assert list(answers) == ["text", "label", "probability", "novelty"]
+    assert answers.label.tolist() == ["007", "<script>"] and answers.text[0] == "'=the roses need water"
+    shown = str([cell.outputs for cell in code_cells(tmp_path / "out.ipynb")])
+    assert "&lt;script&gt;" in shown and "<script>" not in shown and "<b>bicycle" not in shown
+
+
+def test_your_drawings_answers_folders_from_elsewhere(tmp_path):
+    examples, queries = sample_drawings(tmp_path)
+    (queries / "notes.txt").touch()
+    parameters = {"examples": str(examples), "queries": str(queries), "output": str(tmp_path / "answers.csv")}
+    execute(SOURCES / "notebooks/your_drawings.ipynb", tmp_path / "out.ipynb", parameters)
+    answers = pd.read_csv(tmp_path / "answers.csv")
+    assert answers.file[answers.file != answers.label + ".png"].tolist() == ["wave.png"]
+    assert "notes.txt" in (tmp_path / "out.ipynb").read_text()

@@ -16,7 +16,7 @@ from fsl_core.models.class_mixture import (
 )
 from fsl_core.models.pixel_decoder import PixelDecoder
 from fsl_core.models.pixel_encoder import PixelEncoder
-from fsl_core.models.vae import GlobalClassVAE
+from fsl_core.models.vae import GlobalClassVAE, Sampling
 
 LATENTS, CLASSES, SIGMA2, ALPHA = 3, 5, 0.3, 7.0
 LABELS = torch.tensor([0, 1, 1, 2, 1, 0])
@@ -165,3 +165,21 @@ def test_the_cached_sampler_equals_a_full_pass_for_each_pixel(vae, temperature):
 def test_generation_follows_its_seed(vae):
     first, again, other = (vae.generate(vae.class_means[:2], 3, seed) for seed in (0, 0, 1))
     assert first.shape == (2, 3, 28, 28) and torch.equal(first, again) and not torch.equal(first, other)
+
+
+def test_the_best_candidate_encodes_nearest_its_centre(vae):
+    centre = vae.class_means[:1]
+    candidates = vae.generate(centre, 5, seed=0)[0]
+    nearest = (vae.encoder.means(candidates) - centre).norm(dim=-1).argmin()
+    assert torch.equal(vae.generate(centre, 1, 0, Sampling(candidates=5))[0, 0], candidates[nearest])
+
+
+def test_imagined_centres_follow_the_prior_or_the_learnt_means(vae):
+    assert_close(vae.imagined_centres(50_000, 0).T.cov(), torch.eye(LATENTS), atol=0.03, rtol=0)
+    assert_close(vae.imagined_centres(50_000, 0, True).T.cov(), vae.class_means.T.cov(), atol=0.05, rtol=0)
+
+
+def test_a_narrow_start_keeps_the_variances_small(vae):
+    support, labels = torch.cat(gaussians(1, 3), -1), torch.eye(3)[None]
+    narrow, wide = (vae.new_classes(support, labels, x).log_variance for x in ("Eq. 14", "Eq. 14, wide start"))
+    assert -6 < narrow.min() <= narrow.max() < -3.5 < wide.min()
