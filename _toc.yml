@@ -15,6 +15,16 @@ parts:
   - caption: "Part II: Global class structure"
     chapters:
       - file: notebooks/global_class_vae
+      - file: notebooks/classification
+      - file: notebooks/integration
+      - file: notebooks/generation
+      - file: notebooks/latent_space
+      - file: notebooks/beyond
+  - caption: "Part III: Your own data"
+    chapters:
+      - file: notebooks/your_texts
+      - file: notebooks/your_drawings
+      - file: book/classifiers
   - caption: Reference
     chapters:
       - file: book/rerun

@@ -11,7 +11,7 @@ from sphinx.application import Sphinx
 
 from fsl_core.experiments.catalogue import book_rows, training_minutes
 from fsl_core.experiments.report import Report
-from fsl_core.experiments.tables import published_figure
+from fsl_core.experiments.tables import published_figure, quoted
 from fsl_core.runs import Runs
 
 PLOTLY = "application/vnd.plotly.v1+json"
@@ -33,7 +33,9 @@ def prepare_source(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = json.dumps(notebook)
     else:
         template = jinja2.Template(source[0], undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-        source[0] = template.render(table=table, paper=published_figure, minutes=training_minutes, format=format)
+        source[0] = template.render(
+            table=table, paper=published_figure, quoted=quoted, minutes=training_minutes, format=format
+        )
 
 
 def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:

@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE
 from fsl_core.classifiers.base import FewShotClassifier
 
 _SHOWN, _MAPPED = 10, 600
-_SURE = 0.6  # the probability of another class at which a label looks wrong
+_SURE = 0.75  # the probability of another class at which a label looks wrong
 
 
 class Review:

@@ -3,10 +3,12 @@
 from functools import cache
 
 from fsl_core.book import SOURCES
+from fsl_core.experiments import generation, vae_ablations
 from fsl_core.experiments.arsc import ALWAYS_POSITIVE, SLOT_AWARE, TF_IDF
 from fsl_core.experiments.catalogue import book_rows
+from fsl_core.experiments.integration import GLOBAL_PROTOTYPES, PLACED
 from fsl_core.experiments.intents import FLOOR, SHARP
-from fsl_core.experiments.omniglot import VAE
+from fsl_core.experiments.omniglot import CLOSED_FORM, PROTOTYPES, VAE, WIDE
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.routing import MEAN, routing_name
 from fsl_core.experiments.separability import VIEWS
@@ -14,6 +16,7 @@ from fsl_core.experiments.tables import published_figure
 from fsl_core.experiments.text_recipe import MODELS
 from fsl_core.runs import Runs
 
+ONE, AMONG = "20-way 1-shot", "20-way 1-shot, 2880 base classes"
 INDUCTION, FIXED, REDRAWN = "Induction Network", "fixed supports", "redrawn supports"
 
 
@@ -35,6 +38,8 @@ def test_the_readme_repeats_the_records():
         ("omniglot", VAE, "20-way 1-shot"),
     ]:
         assert f"| {table(name).score(model, setting).value:.1f} |" in readme
+    for model in (VAE, GLOBAL_PROTOTYPES):
+        assert f"| {table('integration').score(model, AMONG, 'both').value:.1f} |" in readme
 
 
 def test_routing_helps_only_with_wrong_labels():
@@ -84,3 +89,53 @@ def test_separability_comes_from_length_and_does_not_favour_induction():
     euclidean, cosine = (apart.lead(after, before, setting, f"silhouette, {d}") for d in ("euclidean", "cosine"))
     assert euclidean.sign == 1 and euclidean.value > 3 * cosine.value
     assert all(apart.lead(induction, relation, setting, f"silhouette, {d}").sign < 0 for d in ("euclidean", "cosine"))
+
+
+def test_the_vae_matches_its_paper_and_barely_leads_prototypes():
+    omniglot = table("omniglot")
+    for setting in omniglot.settings:
+        assert sum(omniglot.score(VAE, setting)) >= published_figure("omniglot", VAE, setting)
+        assert abs(omniglot.lead(VAE, PROTOTYPES, setting).value) < 0.2
+        assert omniglot.lead(VAE, CLOSED_FORM, setting).sign <= 0
+    assert omniglot.lead(VAE, WIDE, ONE).sign == 1
+
+
+def test_global_prototypes_do_not_collapse_and_our_rule_leads():
+    joined, five = table("integration"), AMONG.replace("1-shot", "5-shot")
+    assert (
+        50
+        < joined.score(GLOBAL_PROTOTYPES, AMONG, "novel").value
+        < joined.score(GLOBAL_PROTOTYPES, five, "novel").value
+    )
+    assert joined.score(PLACED, AMONG, "both").value >= 87 and joined.score(PLACED, five, "both").value >= 91
+
+
+def test_the_papers_samples_are_too_diverse_and_ours_are_not_copies():
+    drawn = table("generation")
+    for setting in (ONE, "20-way 5-shot"):
+        assert 70 < drawn.score(generation.CHOSEN, setting, "diversity").value < 100
+        assert drawn.score(VAE, setting, "diversity").value > 120
+
+
+def test_three_departures_matter_and_the_decoder_does_not():
+    short = table("omniglot-ablation")
+    costs = {name: short.lead(vae_ablations.SHORT, name, ONE) for name in short.models}
+    assert costs[vae_ablations.NO_DECODER].sign == 0 and costs["α = 0"].value > 20
+    matter = [name for name in vae_ablations.OUR_DEPARTURES if costs[name].value > 1]
+    assert matter == ["AdamW without Muon", "Classes at the networks' rate", "No redrawing"]
+    assert costs["No mirrored classes"].sign == -1
+
+
+def test_lakes_runs_are_under_the_human_error():
+    lake = table("within-alphabet")
+    value, interval = lake.score(lake.models[-1], lake.settings[0], "error")
+    assert 3.3 < value + interval < 4.5
+
+
+def test_the_text_classifier_reaches_its_targets():
+    own = table("own-texts")
+    settings = [f"{data} {shots}-shot" for data in ("BANKING77", "CLINC150") for shots in (5, 10)]
+    for model, targets in {own.models[0]: (80.5, 86, 86.5, 90), own.models[-1]: (84, 86.5, 89.5, 92.5)}.items():
+        assert all(own.score(model, setting).value >= least for setting, least in zip(settings, targets, strict=True))
+    values = own.frame.groupby("metric").value
+    assert values.max()["calibration error"] <= 0.05 and values.min()["out-of-scope AUROC"] >= 0.95

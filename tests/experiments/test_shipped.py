@@ -8,12 +8,16 @@ import pytest
 import fsl_core
 from fsl_core.experiments import catalogue
 from fsl_core.experiments.catalogue import book_jobs, book_rows, shipped_models
+from fsl_core.experiments.generation import Judged
+from fsl_core.experiments.glyph_recipe import GlyphRecipe
+from fsl_core.experiments.own_texts import OwnTexts
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.text_recipe import LEARNING_RATES
 from fsl_core.runs import SHIPPED, WEIGHTS, Runs, first_losses, run_name
 
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001
+SAMPLE_TOLERANCE = 1  # one pixel that falls the other way changes the rest of a sample
 LOSS_TOLERANCE = 0.01  # relative
 
 JOBS = book_jobs()
@@ -25,18 +29,38 @@ def results():
     return fsl_core.results()
 
 
+def one_of_each_kind():
+    """All of Part I's jobs. Of the slower ones, the first that takes each path through the code."""
+    kinds = {}
+    for recipe, protocol in JOBS:
+        fields = dict(protocol)
+        sampling = fields.get("sampling")
+        if "others" in fields or "mpnet" in fields.get("encoder", "") or (sampling and sampling.candidates > 1):
+            continue  # weights that are not shipped, or minutes of work
+        slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, OwnTexts)
+        paths = [fields.get(name) for name in ("rule", "exact", "narrow", "views", "comparison", "centres", "head")]
+        kinds.setdefault(
+            (recipe, type(protocol), bool(sampling), *paths) if slow else (recipe, protocol), (recipe, protocol)
+        )
+    return kinds.values()
+
+
 def test_results_has_the_documented_shape(results):
     assert list(results) == ["table", "model", "setting", "metric", "value", "ci95", "seeds", "published", "run"]
     assert {"arsc", "arsc-ablation", "intents-zh", "intents-en", "omniglot"} <= set(results.table)
+    assert {"integration", "generation", "omniglot-ablation", "within-alphabet", "own-texts"} <= set(results.table)
     assert results.value.notna().all() and not results.duplicated(["table", "model", "setting", "metric"]).any()
-    assert results.published.notna().sum() == 6 + 6 + 4  # Tables 2 and 4, and the VAE's row of Table 1
+    assert results.published.notna().sum() == 6 + 6 + 8 + 24  # Tables 2 and 4 of one paper, 1 and 2 of the other
 
 
 @pytest.mark.parametrize(
     ("table", "model", "setting", "least"),
     [
         ("intents-en", "Induction Network", "5-way 5-shot", 94),
-        ("omniglot", "Global-class VAE", "20-way 1-shot", 95),
+        ("omniglot", "Global-class VAE", "20-way 1-shot", 96.7),
+        ("omniglot", "Eight views (ours)", "20-way 1-shot", 97.2),
+        ("generation", "Half the spread, best of 8 (ours)", "20-way 1-shot", 90),
+        ("generation", "Half the spread, best of 8 (ours)", "20-way 5-shot", 95),
         ("arsc", "Induction Network", "redrawn supports", 83),
         ("arsc", "Slot-aware, random start (ours)", "fixed supports", 84),
     ],
@@ -47,7 +71,7 @@ def test_the_recipes_reach_their_targets(table, model, setting, least):
     assert table == "arsc" or samples[0].mean() >= least  # the shipped weights are the first seed's
 
 
-def test_the_package_holds_exactly_the_books_records_and_three_models():
+def test_the_package_holds_exactly_the_books_records_and_its_models():
     runs = Runs()
     assert {runs.stored(*job).path for job in JOBS} == set(SHIPPED.glob("*/scores/*"))
     weights = list(SHIPPED.glob(f"*/{WEIGHTS}"))
@@ -77,13 +101,14 @@ def test_each_head_has_the_rate_that_won_on_validation(results):
 @pytest.mark.parametrize("recipe", [*shipped_models(), None], ids=run_name)
 def test_scoring_again_gives_the_record(recipe):
     stored, again = Runs(), Runs("evaluation", "cpu")
-    for job in (job for job in JOBS if job[0] == recipe):
+    for job in (job for job in one_of_each_kind() if job[0] == recipe):
         old, new = stored.score(*job), again.score(*job)
         assert (old.source, new.source) == ("stored", "scored now")
         assert new.record.origin.data == old.record.origin.data
         for metric, values in old.record.values.items():
-            if metric not in ("map", "class", "tasks"):  # t-SNE differs between processors
+            if metric not in ("map", "class", "tasks", "bonus"):  # t-SNE differs between processors
                 tolerance = ACCURACY_TOLERANCE if np.max(values) > 1 else SILHOUETTE_TOLERANCE
+                tolerance = SAMPLE_TOLERANCE if isinstance(job[1], Judged) else tolerance
                 assert np.mean(new.record.values[metric]) == pytest.approx(np.mean(values), abs=tolerance), job[1]
 
 
