@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -15,6 +16,7 @@ import papermill
 from traitlets.config import Config
 
 from fsl_core.errors import FslError, SettingError
+from fsl_core.runs import BUILD_BEGAN
 
 _PACKAGE = Path(__file__).parent
 SOURCES = _PACKAGE / "_book" if (_PACKAGE / "_book").exists() else _PACKAGE.parent  # a wheel, or a checkout
@@ -41,7 +43,7 @@ def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Pa
         executed = [stage / "notebooks" / chapter.name for chapter in chapters]
         # Chapters that recompute share runs and use every core, so they take turns.
         workers = 1 if "recompute" in changed else min(4, os.cpu_count() or 1)
-        with ProcessPoolExecutor(workers) as pool:
+        with ProcessPoolExecutor(workers, initializer=_mark_start, initargs=(time.time(),)) as pool:
             try:
                 list(pool.map(partial(execute, parameters=changed), chapters, executed))
             finally:
@@ -57,6 +59,10 @@ def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Pa
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(stage / "_build" / "html", site)
     return site / "index.html"
+
+
+def _mark_start(began: float) -> None:
+    os.environ[BUILD_BEGAN] = str(began)
 
 
 def execute(chapter: Path, output: Path, parameters: Mapping[str, object]) -> None:

@@ -12,7 +12,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
     try:
         options.action(options)
-    except FslError as error:
+    except (FslError, OSError) as error:
         sys.exit(f"fsl: {error}")
     except KeyboardInterrupt:
         sys.exit("fsl: stopped. The same command resumes any training from its last checkpoint.")
@@ -31,7 +31,14 @@ def _parser() -> argparse.ArgumentParser:
     reproduce = commands.add_parser("reproduce", help="train and score tables from scratch, into your own runs folder")
     reproduce.add_argument("tables", nargs="*", metavar="TABLE", help="as in results(); default: all")
     reproduce.add_argument("--again", action="store_true", help="also repeat the runs that you have finished")
+    where = reproduce.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=int, default=1, metavar="N", help="runs at once, over the cores or the GPUs")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler's workers")
     reproduce.set_defaults(action=_reproduce)
+
+    check = commands.add_parser("check-gpu", help="check CUDA against the CPU, and time both models on each")
+    check.add_argument("--device", default="cuda", help="cuda (default) or cuda:N")
+    check.set_defaults(action=_check_gpu)
 
     for command in (book, reproduce):
         command.add_argument("--budget", choices=["smoke", "book", "paper"], default="book")
@@ -54,13 +61,32 @@ def _book(options: argparse.Namespace) -> None:
 def _reproduce(options: argparse.Namespace) -> None:
     from fsl_core.experiments.catalogue import book_rows, results
     from fsl_core.experiments.tables import KEY, tabulate
-    from fsl_core.runs import Runs
+    from fsl_core.scheduling import reproduce
+    from fsl_core.workers import Cluster, Processes, ThisProcess, Workers
 
-    runs = Runs("training", options.device, skip_finished=not options.again)
-    table = tabulate(runs, book_rows(*options.tables, budget=options.budget))
+    rows = book_rows(*options.tables, budget=options.budget)
+    workers: Workers
+    if options.scheduler:
+        workers = Cluster(options.scheduler, options.device)
+    else:
+        workers = ThisProcess(options.device) if options.jobs == 1 else Processes(options.jobs, options.device)
+    runs = reproduce([job for row in rows for job in row.jobs], workers, options.again)
+    table = tabulate(runs, rows)
     table = table.merge(results()[[*KEY, "value"]].rename(columns={"value": "book"}), how="left", on=KEY)
     print(table[[*KEY, "value", "ci95", "book", "published", "source"]].round(2).to_string(index=False, na_rep=""))
     print(f"The runs are in {runs.own}")
+
+
+def _check_gpu(options: argparse.Namespace) -> None:
+    from fsl_core.experiments.gpu_check import TOLERANCE, disagreements, timings
+    from fsl_core.hardware import resolve_device
+
+    device = resolve_device(options.device)
+    errors = disagreements(device)
+    print(errors.to_string(float_format="{:.1e}".format, header=False), flush=True)
+    if not (errors <= TOLERANCE).all():
+        raise FslError(f"{device} and the CPU differ by more than {TOLERANCE} of a result's length")
+    print(f"{device} agrees with the CPU.\n\n{timings(device).to_string(float_format='{:.1f}'.format)}")
 
 
 def _ship(options: argparse.Namespace) -> None:

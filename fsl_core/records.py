@@ -46,6 +46,7 @@ class Recipe(Config):
 class Outcome(NamedTuple):
     values: dict[str, list[Any]]
     data: str  # a fingerprint of the data that was scored
+    bfloat16: bool = False
 
 
 class Protocol(Config):
@@ -90,9 +91,12 @@ class Record(BaseModel):
     weights: str  # the fingerprint of the weights that were trained, or scored
     origin: Origin
 
+    def as_file(self) -> bytes:
+        return self.model_dump_json().encode() + b"\n"
+
     def write(self, path: Path) -> None:
         with atomic_write(path) as file:
-            file.write(self.model_dump_json().encode() + b"\n")
+            file.write(self.as_file())
 
     @classmethod
     def read(cls, path: Path) -> Self:

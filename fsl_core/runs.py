@@ -6,8 +6,9 @@
     scores/<protocol key>-<weights>.json   one for each protocol measured on those weights
 """
 
+import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +19,6 @@ from typing import Any, Literal
 import safetensors.torch
 import torch
 from filelock import FileLock
-from torch import nn
 
 from fsl_core import hardware
 from fsl_core.data.download import if_data_is_at_hand
@@ -30,6 +30,8 @@ from fsl_core.training import seeded, steps, train
 SHIPPED = Path(__file__).with_name("shipped")
 TRAINING, WEIGHTS = "training.json", "weights.safetensors"
 CPU = torch.device("cpu")
+BUILD_BEGAN = "FSL_BUILD_BEGAN"  # a time, set while the book is built, so that its chapters train each run only once
+_NO_WEIGHTS = "none"
 
 Recompute = Literal["nothing", "evaluation", "training"]
 Job = tuple[Recipe | None, Protocol]  # a baseline that needs no training has no recipe
@@ -48,7 +50,7 @@ def run_name(recipe: Recipe | None) -> str:
 
 def first_losses(recipe: Recipe, device: torch.device = CPU, count: int = 3) -> list[float]:
     """The total loss at the recipe's first steps, in float32."""
-    task = recipe.task(_build(recipe).to(device), device)
+    task = recipe.task(untrained(recipe).to(device), device)
     return [
         float(sum(terms.values())) for terms in islice(steps(task, recipe.schedule, recipe.seed, device, False), count)
     ]
@@ -60,15 +62,21 @@ class Runs:
     `recompute` says how much to do afresh. With `skip_finished`, `"training"` keeps the reader's finished work.
     """
 
-    def __init__(self, recompute: Recompute = "nothing", device: str = "auto", skip_finished: bool = False) -> None:
+    def __init__(
+        self,
+        recompute: Recompute = "nothing",
+        device: str = "auto",
+        skip_finished: bool = False,
+        folder: Path | None = None,
+    ) -> None:
         self.recompute, self.skip_finished = recompute, skip_finished
         self.device = hardware.resolve_device(device)
-        self.own = runs_folder()
+        self.own = folder or runs_folder()
         self.roots = [self.own] if recompute == "training" else [SHIPPED, self.own]
         self._trained_now: set[Recipe] = set()
         self._answers: dict[Job, Scored] = {}
         # Protocols cache their encodings by model, so the last few models stay the same objects.
-        self._loaded = lru_cache(maxsize=4)(lambda recipe: self.model(recipe).to(self.device))
+        self._loaded = lru_cache(maxsize=4)(lambda recipe: self._load(recipe, self.device))
 
     def require(self, jobs: Iterable[Job]) -> list[Job]:
         """The jobs left to do. Fails before any work if one is impossible, or needs training that is not allowed."""
@@ -77,14 +85,14 @@ class Runs:
         with nullcontext() if all(self.can_score(*job) for job in pending) else if_data_is_at_hand():
             for protocol in dict.fromkeys(protocol for _, protocol in pending):
                 protocol.check()
-        self._require_weights(dict.fromkeys(recipe for job in pending for recipe in _needs(*job)))
+        self._require_weights(dict.fromkeys(recipe for job in pending for recipe in needs(*job)))
         return pending
 
     def has_weights(self, recipe: Recipe) -> bool:
         return self._with(recipe, WEIGHTS) is not None
 
     def can_score(self, recipe: Recipe | None, protocol: Protocol) -> bool:
-        allowed = self.recompute == "training" or all(map(self.has_weights, _needs(recipe, protocol)))
+        allowed = self.recompute == "training" or all(map(self.has_weights, needs(recipe, protocol)))
         return allowed or self.stored(recipe, protocol) is not None
 
     def stored(self, recipe: Recipe | None, protocol: Protocol) -> Scored | None:
@@ -93,11 +101,11 @@ class Runs:
             return self._answers[recipe, protocol]
         if self.recompute == "training" and not self.skip_finished:
             return None
-        if self.recompute == "evaluation" and all(map(self.has_weights, _needs(recipe, protocol))):
+        if self.recompute == "evaluation" and all(map(self.has_weights, needs(recipe, protocol))):
             return None
         for folder in (root / run_name(recipe) for root in self.roots):
             if recipe is None or (folder / TRAINING).exists():
-                name = _score_name(folder, protocol)
+                name = _score_name(protocol, TrainingRecord.read(folder / TRAINING).weights if recipe else _NO_WEIGHTS)
                 for path in (folder / name, self.own / folder.name / name):  # readers also score shipped weights
                     if path.exists():
                         self._answers[recipe, protocol] = Scored(ScoreRecord.read(path), path, "stored")
@@ -108,23 +116,27 @@ class Runs:
         if found := self.stored(recipe, protocol):
             return found
         self.require([(recipe, protocol)])
-        folder = self._weights_folder(recipe) if recipe else self.own / run_name(recipe)
-        model = self._loaded(recipe) if recipe else None
+        return self.measure(recipe, protocol)
+
+    def measure(self, recipe: Recipe | None, protocol: Protocol) -> Scored:
+        """Score, whether or not an answer is stored."""
+        # The fingerprint is that of the weights in memory: another process may be replacing the files.
+        model, weights = self._loaded(recipe) if recipe else (None, _NO_WEIGHTS)
         if companions := protocol.companions():
-            model = model, *map(self._loaded, companions)
+            model = model, *(self._loaded(companion)[0] for companion in companions)
         began = time.monotonic()
         with torch.no_grad():
             outcome = protocol.measure(model)
-        origin = Origin.here(outcome.data, self.device if recipe else CPU, False, time.monotonic() - began)
-        record = ScoreRecord(
-            config=protocol.described(), weights=_weights_key(folder), origin=origin, values=outcome.values
-        )
-        path = self.own / folder.name / _score_name(folder, protocol)
-        record.write(path)
-        self._answers[recipe, protocol] = Scored(
-            record, path, "trained now" if recipe in self._trained_now else "scored now"
-        )
-        return self._answers[recipe, protocol]
+        origin = Origin.here(outcome.data, self.device if recipe else CPU, outcome.bfloat16, time.monotonic() - began)
+        record = ScoreRecord(config=protocol.described(), weights=weights, origin=origin, values=outcome.values)
+        record.write(self.own / run_name(recipe) / _score_name(protocol, record.weights))
+        return self.accept((recipe, protocol), record, recipe in self._trained_now)
+
+    def accept(self, job: Job, record: ScoreRecord, trained: bool) -> Scored:
+        """Take a record that was just written to the reader's folder as the job's answer."""
+        path = self.own / run_name(job[0]) / _score_name(job[1], record.weights)
+        self._answers[job] = Scored(record, path, "trained now" if trained else "scored now")
+        return self._answers[job]
 
     def training(self, recipe: Recipe) -> TrainingRecord:
         """The record of the run, with its learning curve."""
@@ -133,15 +145,18 @@ class Runs:
 
     def model(self, recipe: Recipe) -> Any:
         """The trained model: frozen, in float32, on the CPU."""
+        return self._load(recipe, CPU)[0]
+
+    def _load(self, recipe: Recipe, device: torch.device) -> tuple[Any, str]:
         folder = self._weights_folder(recipe)
         record, stored = TrainingRecord.read(folder / TRAINING), (folder / WEIGHTS).read_bytes()
         if fingerprint(stored) != record.weights:
             raise RunError(f"{folder / WEIGHTS} is not the file that this run saved. Delete it, and train again.")
         if recipe.pretrained() != record.pretrained:
             raise RunError(f"The word vectors have changed since {folder} was trained. Train it again.")
-        model = _build(recipe)
+        model = untrained(recipe)
         model.load_state_dict(safetensors.torch.load(stored))
-        return model.eval().requires_grad_(False)
+        return model.eval().requires_grad_(False).to(device), record.weights
 
     def _with(self, recipe: Recipe, file: str) -> Path | None:
         folders = (root / run_name(recipe) for root in self.roots)
@@ -163,7 +178,10 @@ class Runs:
             folder = self.own / run_name(recipe)
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "lock"):
-                if not (self.skip_finished and self.has_weights(recipe)):
+                began = float(os.environ.get(BUILD_BEGAN, "inf"))
+                if self.has_weights(recipe) and (folder / TRAINING).stat().st_mtime > began:
+                    self._trained_now.add(recipe)
+                elif not (self.skip_finished and self.has_weights(recipe)):
                     self._train(recipe, folder)
         return self._with(recipe, WEIGHTS) or self.own / run_name(recipe)
 
@@ -172,7 +190,7 @@ class Runs:
         for leftover in folder.glob("*.partial"):  # from a run that was killed while saving
             leftover.unlink()
         losses = first_losses(recipe)
-        task = recipe.task(_build(recipe).to(self.device), self.device)
+        task = recipe.task(untrained(recipe).to(self.device), self.device)
         trained = train(task, recipe.schedule, recipe.seed, self.device, bfloat16, checkpoint, recipe.name)
         state = task.model.state_dict()
         weights = safetensors.torch.save(
@@ -186,11 +204,22 @@ class Runs:
             first_losses=losses,
             origin=Origin.here(task.data, self.device, bfloat16, trained.seconds),
         )
-        with atomic_write(folder / WEIGHTS) as file:
-            file.write(weights)
-        record.write(folder / TRAINING)
+        write_run(folder, {WEIGHTS: weights, TRAINING: record.as_file()})
         checkpoint.unlink(missing_ok=True)
         self._trained_now.add(recipe)
+
+
+def read_run(folder: Path) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in (TRAINING, WEIGHTS)}
+
+
+def write_run(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Replace a run's weights and record. A record never stands beside other weights than its own."""
+    with atomic_write(folder / TRAINING) as record, atomic_write(folder / WEIGHTS) as weights:
+        for file, name in ((record, TRAINING), (weights, WEIGHTS)):
+            file.write(files[name])
+            file.flush()  # a full disk fails here, while the old run is whole
+        (folder / TRAINING).unlink(missing_ok=True)
 
 
 def expected_seconds(recipe: Recipe) -> float:
@@ -202,18 +231,15 @@ def expected_seconds(recipe: Recipe) -> float:
     return 0.0
 
 
-def _needs(recipe: Recipe | None, protocol: Protocol) -> tuple[Recipe, ...]:
+def needs(recipe: Recipe | None, protocol: Protocol) -> tuple[Recipe, ...]:
+    """The runs whose weights a job reads."""
     return (recipe, *protocol.companions()) if recipe else ()
 
 
-def _build(recipe: Recipe) -> nn.Module:
+def untrained(recipe: Recipe) -> Any:
     with seeded(recipe.seed, CPU):
         return recipe.build()
 
 
-def _weights_key(folder: Path) -> str:
-    return TrainingRecord.read(folder / TRAINING).weights if (folder / TRAINING).exists() else "none"
-
-
-def _score_name(folder: Path, protocol: Protocol) -> str:
-    return f"scores/{protocol.key}-{_weights_key(folder)}.json"
+def _score_name(protocol: Protocol, weights: str) -> str:
+    return f"scores/{protocol.key}-{weights}.json"

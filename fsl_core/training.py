@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -112,10 +113,12 @@ def train(
             if time.monotonic() - saved >= _SAVE_SECONDS:
                 saved = time.monotonic()
                 state.update(step=step, seconds=saved - began)
+                content = BytesIO()  # torch.save would hide the cause of a failed write
+                torch.save(
+                    {**state, "model": task.model.state_dict(), "optimiser": task.optimiser.state_dict()}, content
+                )
                 with atomic_write(checkpoint) as file:
-                    torch.save(
-                        {**state, "model": task.model.state_dict(), "optimiser": task.optimiser.state_dict()}, file
-                    )
+                    file.write(content.getbuffer())
 
     task.model.load_state_dict(state["best"])
     return Trained(curve, time.monotonic() - began)

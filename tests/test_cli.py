@@ -1,7 +1,12 @@
+import re
+from functools import partial
+
 import pytest
+import torch
 
 from fsl_core.cli import main
 from fsl_core.data.omniglot import load_omniglot
+from fsl_core.experiments import gpu_check
 
 
 def test_an_unknown_table_lists_the_known_ones():
@@ -34,3 +39,23 @@ def test_the_book_never_replaces_someone_elses_folder(tmp_path):
 def test_a_build_that_shows_benchmark_data_is_never_stored():
     with pytest.raises(SystemExit, match="default build only"):
         main(["book", "--update", "--recompute", "evaluation"])
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+@pytest.mark.parametrize("command", [["check-gpu"], ["reproduce", "--device", "cuda", "--jobs", "2"]])
+def test_asking_for_an_absent_gpu_says_so(command):
+    with pytest.raises(SystemExit, match="sees 0 CUDA devices"):
+        main(command)
+
+
+@pytest.mark.benchmark_data
+def test_the_gpu_check_runs_with_the_cpu_standing_in(capsys, monkeypatch):
+    monkeypatch.setattr(gpu_check, "timings", partial(gpu_check.timings, count=2))
+    main(["check-gpu", "--device", "cpu"])
+    assert re.search(r"agrees with the CPU.*steps a second.*Induction Network.*VAE", capsys.readouterr().out, re.S)
+
+
+def test_the_gpu_check_fails_on_a_disagreement(monkeypatch):
+    monkeypatch.setattr(gpu_check, "vae_scores", lambda device: 1 + 0.05 * torch.randn(99))
+    with pytest.raises(SystemExit, match="differ by more than"):
+        main(["check-gpu", "--device", "cpu"])

@@ -1,50 +1,37 @@
 """The GPU against the CPU, on data of our own."""
 
+from functools import partial
+
 import pytest
 import torch
-from torch.testing import assert_close
 from toy import TOY
 
-from fsl_core.data import own_sentences
 from fsl_core.data.own_drawings import own_drawings
 from fsl_core.data.pixels import distort
-from fsl_core.data.texts import LabelledTexts
-from fsl_core.episodes import sample_episodes
+from fsl_core.experiments import gpu_check
 from fsl_core.experiments.intents import Intents
+from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.text_recipe import LEARNING_RATES
 from fsl_core.experiments.vae_recipe import vae_recipe
-from fsl_core.runs import Runs
+from fsl_core.runs import Runs, run_name
 
 pytestmark = pytest.mark.cuda
-
-
-def assert_same_on_both(compute):
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        assert_close(compute("cuda"), compute("cpu"), check_device=False, atol=2e-3, rtol=2e-3)
+CUDA = torch.device("cuda")
 
 
 @pytest.mark.parametrize("head", LEARNING_RATES)
-def test_a_text_models_loss_and_gradient(head):
-    data = LabelledTexts.from_classes(own_sentences.SUPPORT)
-    episode = sample_episodes(data.labels, data.classes, 5, 5, 3, 1, seed=0)
-    model = Intents().recipe(head).changed(dropout=0).build()
-    tokens = model.encoder.words.tokenise(data.texts)[torch.cat([episode.support[0], episode.queries[0]])]
-
-    def compute(device):
-        loss = model.to(device).episode_loss(tokens, episode)
-        return loss.detach(), torch.autograd.grad(loss, list(model.encoder.parameters()))
-
-    assert_same_on_both(compute)
+def test_a_text_models_gradient(head):
+    assert gpu_check.disagreement(partial(gpu_check.text_gradient, head=head), CUDA) < gpu_check.TOLERANCE
 
 
-def test_the_vaes_scores():
-    model, drawings = Runs().model(vae_recipe()), own_drawings(2).transpose(0, 1)
+def test_both_models_agree_with_the_cpu():
+    assert (gpu_check.disagreements(CUDA) < gpu_check.TOLERANCE).all()
 
-    def compute(device):
-        support, queries = model.to(device).encode(drawings.flatten(0, 1))[None].chunk(2, dim=1)
-        return model.integrate(support, torch.eye(8, device=device)[None], queries)
 
-    assert_same_on_both(compute)
+@pytest.mark.benchmark_data
+@pytest.mark.parametrize("recipe", [Intents().recipe(), vae_recipe(), prototype_recipe(1)], ids=run_name)
+def test_a_step_never_waits_for_the_gpu(recipe):
+    assert gpu_check.training_pace(recipe, CUDA, 1)[1] == 0
 
 
 def test_the_vae_takes_a_mixed_precision_step():

@@ -3,6 +3,8 @@
 import os
 import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import torch
 
@@ -27,6 +29,10 @@ class Toy(Recipe):
 
         def losses(random):
             taken.append(None)
+            if len(taken) == 100 and (victim := os.environ.get("KILL_ONCE")) and Path(victim).exists():
+                with suppress(FileNotFoundError):
+                    Path(victim).unlink()  # only one process can
+                    os.kill(os.getpid(), signal.SIGKILL)
             if len(taken) == int(os.environ.get("KILL_AT", 0)):
                 os.kill(os.getpid(), signal.SIGKILL)
             x = (torch.from_numpy(random.random((16, 3))).float() + torch.randn(16, 3)).to(device)
@@ -43,6 +49,19 @@ class Output(Protocol):
 
     def measure(self, model):
         return Outcome({"accuracy": [float(model(torch.full((1, 3), self.at)))]}, "toy")
+
+
+class Gap(Protocol):
+    """Needs a second run."""
+
+    other: Toy
+
+    def companions(self):
+        return (self.other,)
+
+    def measure(self, models):
+        first, second = (float(model(torch.ones(1, 3))) for model in models)
+        return Outcome({"accuracy": [first - second]}, "toy")
 
 
 TOY = Toy(version=1, seed=0, schedule=Schedule(steps=200, learning_rate=0.02, validate_every=70, decay=True))

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate
@@ -16,6 +16,7 @@ from torch import Tensor
 
 from fsl_core.errors import DataError
 from fsl_core.experiments.intents import Intents
+from fsl_core.hardware import gains_from_bfloat16
 from fsl_core.runs import Runs
 
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
@@ -24,6 +25,7 @@ INDUCTION = "the book's Induction Network"
 
 _WORDS_SHARE = 0.15  # of a vector's squared length, for the mean of its word vectors
 _LEAST_WORDS = 1000  # English vocabularies hold a few hundred lone characters of other scripts
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # a processor is fastest on what fits its cache
 _HAN = "Chinese or Japanese"
 
 
@@ -83,6 +85,8 @@ class SentenceVectors(TextVectors):
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.mean_word = self.table.mean(0)
+        if gains_from_bfloat16(device):
+            self.model.bfloat16()
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
         """A text too long for the encoder is read in equal windows, whose vectors are averaged."""
@@ -92,15 +96,25 @@ class SentenceVectors(TextVectors):
             offsets = encoded.offsets if count > 1 else []
             starts = [0, *(offsets[part * len(encoded) // count][0] for part in range(1, count))]
             windows.append([text[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)])
-        pieces = [piece for parts in windows for piece in parts]
-        read = self.model.encode(pieces, convert_to_tensor=True, normalize_embeddings=True, show_progress_bar=False)
         sentences = _means(
             [range(end - len(parts), end) for parts, end in zip(windows, accumulate(map(len, windows)), strict=True)],
-            read.cpu(),
+            self._read([piece for parts in windows for piece in parts]),
         )
         words = _means([encoded.ids for encoded in tokens], self.table) - self.mean_word
         shares = [(sentences, 1 - _WORDS_SHARE), (words, _WORDS_SHARE)]
         return torch.cat([math.sqrt(share) * F.normalize(part) for part, share in shares], dim=1)
+
+    def _read(self, texts: list[str]) -> Tensor:
+        """Only texts of one length share a batch. Padding costs time, and in bfloat16 it also changes a vector."""
+        by_length = defaultdict(list)
+        for row, encoded in enumerate(self.tokenizer.encode_batch_fast(texts)):
+            by_length[len(encoded)].append(row)
+        vectors, most = {}, _BATCH_TOKENS[self.model.device.type]
+        for length, rows in by_length.items():
+            group, together = [texts[row] for row in rows], max(1, most // max(1, length))
+            read = self.model.encode(group, batch_size=together, convert_to_tensor=True, show_progress_bar=False)
+            vectors.update(zip(rows, read.cpu(), strict=True))
+        return F.normalize(torch.stack([vectors[row] for row in range(len(texts))]).float())
 
 
 def _means(groups: Sequence[Sequence[int]], table: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ class TextClassifier(FewShotClassifier):
     more example of the class, and `"labels"` uses each label's own words.
     """
 
-    _chunk = 1024
+    _chunk = 4096
 
     def __init__(
         self,

@@ -25,9 +25,9 @@ def distort(drawings: Tensor, strength: Tensor) -> Tensor:
 def _random_grid(strength: Tensor) -> Tensor:
     count, device = len(strength), strength.device
     strength = strength.view(count, 1, 1)
-    affine = torch.eye(2, 3, device=device) + strength * 0.1 * torch.randn(count, 2, 3, device=device) * torch.tensor(
-        [1, 1, 0.6], device=device
-    )
+    jitter = strength * 0.1 * torch.randn(count, 2, 3, device=device)
+    jitter[..., 2] *= 0.6  # the shift
+    affine = torch.eye(2, 3, device=device) + jitter
     grid = F.affine_grid(affine, [count, 1, SIDE, SIDE], align_corners=False)
     knots = strength[..., None] * 0.07 * torch.randn(count, 2, 4, 4, device=device)
     warp = F.interpolate(knots, SIDE, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)

@@ -37,12 +37,14 @@ class PrototypeRecipe(GlyphRecipe):
 
         def losses(random: np.random.Generator) -> dict[str, Tensor]:
             episode = random_episode(random, members, _WAYS, self.shots, _QUERIES)
-            rows = torch.cat([episode.support[0], episode.queries[0]]).to(device)
+            rows, labels, answers = (
+                x.to(device, non_blocking=True)
+                for x in (torch.cat([episode.support[0], episode.queries[0]]), episode.one_hot, episode.query_labels)
+            )
             means = Gaussian.from_codes(model(distort(drawings[rows], strength))).mean
             support, queries = means[None].tensor_split([_WAYS * self.shots], dim=1)
             with torch.autocast(device.type, enabled=False):
-                scores = head(support, episode.one_hot.to(device), queries)
-                return {"classification": head.loss(scores, episode.query_labels.to(device))}
+                return {"classification": head.loss(head(support, labels, queries), answers)}
 
         optimiser, validate = self.optimiser(list(model.parameters())), self.validation(model.means, head, self.shots)
         return Task(model, optimiser, losses, validate, fingerprint(training.numpy().tobytes()))

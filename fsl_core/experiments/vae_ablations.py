@@ -4,8 +4,9 @@ from typing import Any
 
 from fsl_core.experiments.omniglot import Omniglot, OmniglotEpisodes
 from fsl_core.experiments.tables import Row
-from fsl_core.experiments.vae_recipe import VaeRecipe
+from fsl_core.experiments.vae_recipe import VaeRecipe, vae_recipe
 
+_WHOLE_BATCH = vae_recipe().batch
 SHORT, NO_DECODER = "Short recipe", "No decoder"
 PAPERS_CHOICES: dict[str, dict[str, Any]] = {
     **{f"σ² = {sigma2:g}": {"sigma2": sigma2} for sigma2 in (1, 0.01)},
@@ -21,14 +22,13 @@ OUR_DEPARTURES: dict[str, dict[str, Any]] = {
     "No mirrored classes": {"mirrored": False},
     "No redrawing": {"redrawn": False},
     "No distortion": {"distortion": 0},
-    "No distortion, all decoded": {"distortion": 0, "decoded": None},
+    "No distortion, all decoded": {"distortion": 0, "decoded": _WHOLE_BATCH},
 }
 
 
 def short_recipe(full: VaeRecipe, decay: bool = True, **changes: Any) -> VaeRecipe:
     steps = min(1000, full.schedule.steps)
-    if "decoded" in changes:
-        changes["decoded"] = full.batch
+    changes["decoded"] = min(changes.get("decoded", full.decoded), full.batch)
     schedule = full.schedule.changed(steps=steps, validate_every=steps, decay=decay)
     # Each class is seen far less often than in a full run, so it has to move further each time.
     quick = {"schedule": schedule, "class_rate": 15, "validation_episodes": 2}
