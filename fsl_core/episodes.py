@@ -107,3 +107,26 @@ def sample_episodes(
     check_episode_shape(labels, classes, ways, shots, queries)
     random, members = np.random.default_rng(seed), class_members(labels)
     return Episodes.join([random_episode(random, members, ways, shots, queries) for _ in range(count)])
+
+
+def _by_class(episodes: Episodes) -> tuple[Tensor, Tensor]:
+    """The supports and their labels as `[episodes, ways, shots]`."""
+    labels, order = episodes.support_labels.sort(stable=True)
+    shape = len(episodes), episodes.ways, -1
+    return episodes.support.gather(1, order).view(shape), labels.view(shape)
+
+
+def with_wrong_labels(episodes: Episodes, wrong: int) -> Episodes:
+    """Each class passes its first `wrong` supports on to other classes of the episode."""
+    rows, labels = _by_class(episodes)
+    for shot in range(wrong):
+        rows[:, :, shot] = rows[:, :, shot].roll(1 + shot % (episodes.ways - 1), dims=1)
+    return replace(episodes, support=rows.flatten(1), support_labels=labels.flatten(1))
+
+
+def with_single_shots(episodes: Episodes) -> Episodes:
+    """Every other class keeps only one of its supports."""
+    rows, labels = _by_class(episodes)
+    kept = torch.ones_like(rows[0], dtype=torch.bool)
+    kept[::2, 1:] = False
+    return replace(episodes, support=rows[:, kept], support_labels=labels[:, kept])

@@ -9,6 +9,7 @@ from fsl_core.config import Budget
 from fsl_core.errors import SettingError
 from fsl_core.experiments import beyond, generation, integration
 from fsl_core.experiments.arsc import Arsc
+from fsl_core.experiments.class_makers import maker_rows
 from fsl_core.experiments.intents import Intents
 from fsl_core.experiments.latent_space import latent_map_job, latent_rows
 from fsl_core.experiments.omniglot import Omniglot
@@ -56,6 +57,7 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
         *arsc.rows(),
         *arsc.ablation_rows(),
         *part_two_rows(Omniglot(budget)),
+        *maker_rows(english, Omniglot(budget)),
         *own_text_rows(budget),
     ]
     known = list(dict.fromkeys(row.table for row in rows))

@@ -1,13 +1,12 @@
 """When does routing beat the mean? Accuracy as supports are replaced by examples of other classes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 
-from fsl_core.episodes import Episodes
+from fsl_core.episodes import Episodes, with_wrong_labels
 from fsl_core.errors import SettingError
 from fsl_core.experiments.intents import IntentEpisodes, Intents
 from fsl_core.experiments.tables import Row
@@ -41,13 +40,7 @@ class WrongLabels(IntentEpisodes):
             raise SettingError(f"wrong={self.wrong} leaves no right example among {self.shots} shots")
 
     def drawn(self) -> Episodes:
-        """The clean episodes, with each class's first `wrong` supports passed on to other classes."""
-        clean = super().drawn()
-        labels, order = clean.support_labels.sort(stable=True)
-        rows = clean.support.gather(1, order).view(-1, self.ways, self.shots)
-        for shot in range(self.wrong):
-            rows[:, :, shot] = rows[:, :, shot].roll(1 + shot % (self.ways - 1), dims=1)
-        return replace(clean, support=rows.flatten(1), support_labels=labels)
+        return with_wrong_labels(super().drawn(), self.wrong)
 
     def measure(self, model: TextNetwork) -> Outcome:
         coefficients = []

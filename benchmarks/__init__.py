@@ -1,0 +1,1 @@
+"""Speed, side by side with plain PyTorch and SetFit. Run `python -m benchmarks`."""

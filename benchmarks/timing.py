@@ -1,0 +1,34 @@
+"""The clock, and what a comparison reports."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Race(NamedTuple):
+    work: str
+    against: str
+    ours: float  # seconds
+    theirs: float
+    check: str  # what both sides were seen to share
+    unfinished: bool = False  # the other side was stopped, so the ratio is a lower bound
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    """In processor time, which other programs on the machine barely change."""
+    began = time.process_time()
+    result = work()
+    return result, time.process_time() - began
+
+
+def typical(work: Callable[[], Any], repeats: int = 3) -> float:
+    return statistics.median(timed(work)[1] for _ in range(repeats))
+
+
+def require(holds: object, check: str) -> str:
+    if not holds:
+        raise SystemExit(f"The two sides differ, so their times mean nothing. {check}")
+    return check

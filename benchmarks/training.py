@@ -1,0 +1,119 @@
+"""Training against the plain references."""
+
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+from unittest.mock import Mock
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from benchmarks import plain
+from benchmarks.timing import Race, require, timed
+from fsl_core.data.omniglot import TRAINING_DRAWERS, load_omniglot
+from fsl_core.data.pixels import to_pixels
+from fsl_core.data.word_vectors import Tokens
+from fsl_core.episodes import Episodes
+from fsl_core.experiments.arsc import Arsc
+from fsl_core.experiments.vae_recipe import vae_recipe
+from fsl_core.hardware import gains_from_bfloat16
+from fsl_core.models.heads import PrototypicalHead, squared_error
+from fsl_core.records import Recipe
+from fsl_core.runs import CPU, untrained
+from fsl_core.training import steps
+
+_EPISODES = 30
+_TARGET, _MOST_SECONDS = 95, 1500
+
+
+def token_lists(tokens: Tokens) -> list[Tensor]:
+    return [tokens.ids[start : start + length] for start, length in zip(tokens.starts, tokens.lengths, strict=True)]
+
+
+def induction() -> Iterator[Race]:
+    book = Arsc().recipes("induction")[0].changed(dropout=0)  # dropout would make the two sides' losses differ
+    yield _induction_race(book.changed(most_tokens=10**6), "whole reviews")
+    yield _induction_race(book, f"cut to {book.most_tokens} tokens")
+
+
+def _induction_race(recipe: Recipe, length: str) -> Race:
+    network = untrained(recipe)
+    reference = plain.PaddedInduction(network)
+    network.episode_loss = watched = Mock(wraps=network.episode_loss)  # keeps the episodes for the other side
+    taken = steps(recipe.task(network, CPU), recipe.schedule, recipe.seed, CPU, gains_from_bfloat16(CPU))
+    our_loss, ours = timed(lambda: _mean_loss(terms["loss"] for terms in taken))
+    seen = [(token_lists(call.args[0]), call.args[1]) for call in watched.call_args_list]
+    their_loss, theirs = timed(lambda: _mean_loss(_padded_steps(reference, seen, recipe)))
+    reviews = sum(len(texts) for texts, _ in seen)
+    paces = f"{reviews / ours:.0f} and {reviews / theirs:.0f} reviews a second"
+    check = f"mean loss {our_loss:.3f} and {their_loss:.3f}, at {paces}"
+    require(abs(our_loss - their_loss) < 0.02, check)
+    return Race(f"Induction training on ARSC, {length}", "padding to the longest review", ours, theirs, check)
+
+
+def _mean_loss(losses: Iterator[Tensor]) -> float:
+    return float(torch.stack(list(islice(losses, _EPISODES))).mean())
+
+
+def _padded_steps(
+    model: plain.PaddedInduction, episodes: list[tuple[list[Tensor], Episodes]], recipe: Recipe
+) -> Iterator[Tensor]:
+    optimiser = torch.optim.Adam(model.parameters(), recipe.schedule.learning_rate)
+    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, recipe.schedule.factor)
+    for texts, episode in episodes:
+        loss = squared_error(model(texts, episode.support_labels[0]).sigmoid(), episode.query_labels[0])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        rates.step()
+        yield loss.detach()
+
+
+def omniglot() -> Iterator[Race]:
+    recipe = vae_recipe()
+    task = recipe.task(untrained(recipe), CPU)
+    taken = steps(task, recipe.schedule, recipe.seed, CPU, gains_from_bfloat16(CPU))
+    our_score, ours = _until_target(task.model, taken, task.validate, every=250)
+
+    torch.manual_seed(0)
+    encoder = plain.four_layers()
+    validate = recipe.validation(
+        lambda drawings: torch.cat([encoder(to_pixels(part)) for part in drawings.split(128)]), PrototypicalHead()
+    )
+    their_score, theirs = _until_target(encoder, _prototype_steps(encoder), validate, every=250)
+    check = require(our_score >= _TARGET, f"{our_score:.1f}% and {their_score:.1f}% at best, on the same episodes")
+    work = f"Time to {_TARGET}% on 20-way 1-shot Omniglot validation"
+    yield Race(work, "a four-layer Prototypical Network", ours, theirs, check, unfinished=their_score < _TARGET)
+
+
+def _until_target(
+    model: torch.nn.Module, taken: Iterator[object], validate: Callable[[], float], every: int
+) -> tuple[float, float]:
+    """The best score and the seconds of training, which leave out validation."""
+    best = seconds = 0.0
+    while best < _TARGET and seconds < _MOST_SECONDS:
+        model.train()
+        seconds += timed(lambda: list(islice(taken, every)))[1]
+        model.eval()
+        with torch.no_grad():
+            best = max(best, validate())
+        print(f"  {best:.2f}% after {seconds:.0f} s", flush=True)
+    return best, seconds
+
+
+def _prototype_steps(encoder: torch.nn.Module) -> Iterator[None]:
+    """Snell et al.'s recipe on our redrawn drawings: 60 ways, 5 queries, and a rate halved every 2,000 episodes."""
+    drawings, random = load_omniglot("train").drawings[:, :TRAINING_DRAWERS], np.random.default_rng(0)
+    optimiser = torch.optim.Adam(encoder.parameters(), 1e-3)
+    rates = torch.optim.lr_scheduler.StepLR(optimiser, 2000, 0.5)
+    for _ in count():
+        classes = torch.from_numpy(random.choice(len(drawings), 60, replace=False))
+        drawers = torch.from_numpy(random.random((60, TRAINING_DRAWERS)).argsort()[:, :6])
+        vectors = encoder(to_pixels(drawings[classes[:, None], drawers].flatten(0, 1))).view(60, 6, -1)
+        distances = torch.cdist(vectors[:, 1:].flatten(0, 1), vectors[:, 0]).square()
+        optimiser.zero_grad()
+        F.cross_entropy(-distances, torch.arange(60).repeat_interleave(5)).backward()
+        optimiser.step()
+        rates.step()
+        yield None
