@@ -7,13 +7,22 @@ DEVICE ?= auto
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALLED := .venv/installed
 
-.PHONY: book test lint smoke notebooks lab install
+.PHONY: book test test-installs lint smoke benchmarks notebooks lab install
 
 book: $(INSTALLED)
 	.venv/bin/fsl book --recompute $(RECOMPUTE) --budget $(BUDGET) --device $(DEVICE)
 
 test: lint
 	.venv/bin/pytest --nbval
+
+# Installs from a wheel, a git URL and environment.yml. Needs micromamba, mamba or conda.
+test-installs: $(INSTALLED)
+	.venv/bin/pytest -m installs tests/test_installs.py
+
+# Rewrites book/speed. Needs the benchmark data, and about an hour.
+benchmarks: $(INSTALLED)
+	.venv/bin/pip install --quiet -c constraints.txt -e ".[benchmarks]"
+	.venv/bin/python -m benchmarks
 
 lint: $(INSTALLED)
 	.venv/bin/ruff check .

@@ -18,7 +18,7 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     nb_render_markdown_format: myst
     html_theme_options:
       navbar_persistent: []

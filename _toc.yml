@@ -1,8 +1,9 @@
 format: jb-book
 root: book/welcome
 parts:
-  - caption: Findings
+  - caption: Start here
     chapters:
+      - file: book/primer
       - file: book/claims
   - caption: "Part I: Induction Networks"
     chapters:
@@ -20,6 +21,9 @@ parts:
       - file: notebooks/generation
       - file: notebooks/latent_space
       - file: notebooks/beyond
+  - caption: Both papers together
+    chapters:
+      - file: notebooks/three_ways
   - caption: "Part III: Your own data"
     chapters:
       - file: notebooks/your_texts
@@ -28,4 +32,8 @@ parts:
   - caption: Reference
     chapters:
       - file: book/rerun
+      - file: book/speed
+      - file: book/api
+      - file: book/extend
       - file: book/data
+      - file: book/bibliography

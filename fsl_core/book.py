@@ -33,24 +33,31 @@ def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Pa
     if site.exists() and any(site.iterdir()) and not (site / ".buildinfo").exists():
         raise SettingError(f"{site} holds files that are not a rendered book. Choose another folder.")
 
-    with TemporaryDirectory(prefix="fsl-book-") as temporary:
-        stage = Path(temporary)
-        shutil.copytree(SOURCES / "book", stage / "book")
-        for name in ("_config.yml", "_toc.yml"):
-            shutil.copy(SOURCES / name, stage)
-        (stage / "notebooks").mkdir()
+    with TemporaryDirectory(prefix="fsl-chapters-") as temporary:
         chapters = sorted((SOURCES / "notebooks").glob("*.ipynb"))
-        executed = [stage / "notebooks" / chapter.name for chapter in chapters]
+        executed = [Path(temporary) / chapter.name for chapter in chapters]
         # Chapters that recompute share runs and use every core, so they take turns.
         workers = 1 if "recompute" in changed else min(4, os.cpu_count() or 1)
-        with ProcessPoolExecutor(workers, initializer=_mark_start, initargs=(time.time(),)) as pool:
+        with ProcessPoolExecutor(workers, initializer=_prepare_worker, initargs=(time.time(), workers)) as pool:
             try:
                 list(pool.map(partial(execute, parameters=changed), chapters, executed))
             finally:
                 pool.shutdown(cancel_futures=True)
         if update:
-            shutil.copytree(stage / "notebooks", SOURCES / "notebooks", dirs_exist_ok=True)
+            for chapter, result in zip(chapters, executed, strict=True):
+                shutil.copyfile(result, chapter)
+        render(Path(temporary), site)
+    return site / "index.html"
 
+
+def render(notebooks: Path, site: Path) -> None:
+    """Replace `site` with the prose pages and these executed chapters."""
+    with TemporaryDirectory(prefix="fsl-book-") as temporary:
+        stage = Path(temporary)
+        shutil.copytree(SOURCES / "book", stage / "book")
+        shutil.copytree(notebooks, stage / "notebooks")
+        for name in ("_config.yml", "_toc.yml"):
+            shutil.copy(SOURCES / name, stage)
         jupyter_book = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
         command = [*jupyter_book, "build", "-W", "-n", "--keep-going", "-q", str(stage)]
         rendered = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -58,10 +65,13 @@ def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Pa
             raise FslError(f"Jupyter Book failed:\n{rendered.stdout}{rendered.stderr}")
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(stage / "_build" / "html", site)
-    return site / "index.html"
 
 
-def _mark_start(began: float) -> None:
+def _prepare_worker(began: float, workers: int) -> None:
+    """Kernels inherit this environment. An unactivated virtual environment has its Python on no PATH."""
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    if workers > 1:
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // workers)))
     os.environ[BUILD_BEGAN] = str(began)
 
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fsl_core.episodes import episode_of, sample_episodes
+from fsl_core.episodes import episode_of, sample_episodes, with_single_shots, with_wrong_labels
 from fsl_core.errors import SettingError
 from fsl_core.evaluation import accuracies, mean_and_interval
 from fsl_core.models.heads import PrototypicalHead
@@ -68,3 +68,17 @@ def test_intervals_cover_both_kinds_of_noise(seed_noise):
     random = np.random.default_rng(0)
     tables = seed_noise * random.normal(size=(1000, 3, 1)) + random.normal(size=(1000, 1, 100))
     assert 0.93 <= np.mean([abs(mean) <= half for mean, half in map(mean_and_interval, tables)]) < 0.995
+
+
+def test_spoilt_supports():
+    labels = torch.arange(6).repeat_interleave(9)
+    clean = sample_episodes(labels, "abcdef", 4, 3, 2, 5, seed=0)
+    meant = labels[clean.queries[:, ::2]]  # the real class of each slot
+
+    noisy = with_wrong_labels(clean, 1)
+    assert ((labels[noisy.support] != meant.gather(1, noisy.support_labels)).view(5, 4, 3).sum(-1) == 1).all()
+    assert torch.equal(noisy.support.sort().values, clean.support.sort().values)
+
+    unequal = with_single_shots(clean)
+    assert unequal.one_hot.sum(1).tolist() == [[1, 3, 1, 3]] * 5
+    assert torch.equal(labels[unequal.support], meant.gather(1, unequal.support_labels))

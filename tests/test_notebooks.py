@@ -11,6 +11,7 @@ import pytest
 from fsl_core.book import SOURCES, execute
 from fsl_core.data.own_files import sample_drawings
 from fsl_core.errors import FslError
+from fsl_core.figures.style import PLOTLY
 
 CHAPTERS = sorted((SOURCES / "notebooks").glob("*.ipynb"))
 FIRST = SOURCES / "notebooks/induction_networks.ipynb"
@@ -44,11 +45,19 @@ def test_a_cell_whose_output_is_ignored_asserts_a_number(path):
             assert any(isinstance(node, ast.Assert) for node in ast.walk(ast.parse(cell.source))), cell.source
 
 
+@each_chapter
+def test_every_figure_has_a_caption(path):
+    for cell in code_cells(path):
+        shown = [output.get("data", {}) for output in cell.outputs]
+        for figure, following in zip(shown, [*shown[1:], {}], strict=False):
+            assert PLOTLY not in figure or following.get("text/markdown", "").startswith("*"), cell.source
+
+
 def test_nbval_fails_on_an_altered_table_or_figure(tmp_path):
     notebook = nbformat.read(FIRST, 4)
     compared = [cell for cell in notebook.cells if cell.get("outputs") and "nbval-ignore-output" not in tags(cell)]
     *_, curve, result = (cell.outputs[0].get("data") for cell in compared)
-    curve["application/vnd.plotly.v1+json"]["data"][0]["y"][0] += 0.1
+    curve[PLOTLY]["data"][0]["y"][0] += 0.1
     result["text/markdown"] = result["text/markdown"].replace(" 9", " 8", 1)
     nbformat.write(notebook, tmp_path / "altered.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "altered.ipynb"]

@@ -67,6 +67,12 @@ def test_the_best_validated_weights_are_kept(tmp_path):
     assert torch.equal(task.model[0].weight, seen[1]) and not torch.equal(seen[1], seen[2])
 
 
+@pytest.mark.parametrize(("native", "precision"), [(False, "float32"), (True, "mixed bfloat16")])
+def test_only_a_processor_with_bfloat16_trains_in_it(monkeypatch, native, precision):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert trained().training(TOY).origin.precision == precision
+
+
 def test_a_diverged_run_stops_and_stores_nothing():
     recipe = TOY.changed(schedule=TOY.schedule.changed(learning_rate=1e30))
     with pytest.raises(RunError, match="error is not finite"):

@@ -1,25 +1,15 @@
 """Makes the book work with no kernel and no network: draws plotly outputs, and fills prose pages from the records."""
 
 import json
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from fsl_pages import NAMES, figure_html
 from plotly.offline import get_plotlyjs
 from sphinx.application import Sphinx
 
-from fsl_core.experiments.catalogue import book_rows, training_minutes
-from fsl_core.experiments.report import Report
-from fsl_core.experiments.tables import published_figure, quoted
-from fsl_core.runs import Runs
-
-PLOTLY = "application/vnd.plotly.v1+json"
-
-
-@cache
-def table(name: str) -> Report:
-    return Report(Runs(device="cpu"), book_rows(name))
+from fsl_core.figures.style import PLOTLY
 
 
 def prepare_source(app: Sphinx, page: str, source: list[str]) -> None:
@@ -27,15 +17,11 @@ def prepare_source(app: Sphinx, page: str, source: list[str]) -> None:
         notebook = json.loads(source[0])
         for output in (output for cell in notebook["cells"] for output in cell.get("outputs", [])):
             if figure := output.get("data", {}).get(PLOTLY):
-                script = json.dumps(figure).replace("<", "\\u003c")
-                place = f'<div class="fsl-figure" style="min-height: {figure["layout"]["height"]}px"></div>'
-                output["data"] = {"text/html": f'{place}<script type="application/json">{script}</script>'}
+                output["data"] = {"text/html": figure_html(figure)}
         source[0] = json.dumps(notebook)
     else:
         template = jinja2.Template(source[0], undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
-        source[0] = template.render(
-            table=table, paper=published_figure, quoted=quoted, minutes=training_minutes, format=format
-        )
+        source[0] = template.render(NAMES)
 
 
 def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:

@@ -109,7 +109,7 @@ class SentenceVectors(TextVectors):
         by_length = defaultdict(list)
         for row, encoded in enumerate(self.tokenizer.encode_batch_fast(texts)):
             by_length[len(encoded)].append(row)
-        vectors, most = {}, _BATCH_TOKENS[self.model.device.type]
+        vectors, most = dict[int, Tensor](), _BATCH_TOKENS[self.model.device.type]
         for length, rows in by_length.items():
             group, together = [texts[row] for row in rows], max(1, most // max(1, length))
             read = self.model.encode(group, batch_size=together, convert_to_tensor=True, show_progress_bar=False)

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from zipfile import ZipFile
@@ -24,6 +24,8 @@ _FEWJOINT_LEAST = 20  # enough for 10 shots and 10 queries
 
 @dataclass(frozen=True)
 class LabelledTexts:
+    """One split of a text data set. `from_classes` makes it from a dictionary of each class's texts."""
+
     texts: tuple[str, ...]
     labels: Tensor  # the position of each text's class in `classes`
     classes: tuple[str, ...]
@@ -66,7 +68,7 @@ def load_fewjoint(split: str) -> LabelledTexts:
     )
 
 
-INTENT_LOADERS = {"clinc150": load_clinc150, "fewjoint": load_fewjoint}
+INTENT_LOADERS: dict[str, Callable[[str], LabelledTexts]] = {"clinc150": load_clinc150, "fewjoint": load_fewjoint}
 
 
 @cache

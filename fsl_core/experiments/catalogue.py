@@ -21,7 +21,7 @@ from fsl_core.experiments.tables import COLUMNS, Row, tabulate
 from fsl_core.experiments.vae_ablations import ablation_rows
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.records import Recipe
-from fsl_core.runs import SHIPPED, TRAINING, WEIGHTS, Job, Runs, run_name
+from fsl_core.runs import SHIPPED, TRAINING, WEIGHTS, Job, Runs, expected_seconds, run_name
 
 
 def part_two_rows(omniglot: Omniglot) -> list[Row]:
@@ -82,11 +82,12 @@ def results() -> pd.DataFrame:
     return tabulate(Runs(device="cpu"), book_rows())[COLUMNS]
 
 
-def training_minutes(*tables: str) -> float:
-    """How long the shipped runs behind these tables took to train and score."""
+def training_minutes(*tables: str, budget: Budget = "book") -> float:
+    """How long the shipped runs behind these tables took to train and score. Another budget's training is estimated."""
     runs, jobs = Runs(device="cpu"), {job for row in book_rows(*tables) for job in row.jobs}
-    records = [*(runs.score(*job).record for job in jobs), *map(runs.training, {job[0] for job in jobs if job[0]})]
-    return sum(record.origin.seconds for record in records) / 60
+    recipes = {recipe for row in book_rows(*tables, budget=budget) for recipe in row.recipes}
+    seconds = (runs.training(x).origin.seconds if budget == "book" else expected_seconds(x) for x in recipes)
+    return (sum(seconds) + sum(runs.score(*job).record.origin.seconds for job in jobs)) / 60
 
 
 def ship() -> None:

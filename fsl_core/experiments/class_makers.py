@@ -23,7 +23,7 @@ from fsl_core.models.class_mixture import FIRST_LOG_VARIANCE, Gaussian, class_sc
 from fsl_core.models.heads import PrototypicalHead, cosine_to_means, cosines
 from fsl_core.models.induction import route
 from fsl_core.models.text_network import TextNetwork
-from fsl_core.records import Outcome
+from fsl_core.records import Outcome, Recipe
 
 Domain = Literal["CLINC150", "Omniglot"]
 MEAN, ROUTING, SCALED = "Mean, by cosine", "Routing", "Routing, agreement × 5"
@@ -114,6 +114,7 @@ def maker_rows(intents: Intents, omniglot: Omniglot, ways: int = 20, shots: int 
         **{f"{n} wrong": (n, False) for n in range(1, (shots + 1) // 2)},
         UNEQUAL: (0, True),
     }
+    encoders: dict[Domain, Recipe] = {"CLINC150": intents.recipe(), "Omniglot": omniglot.vaes[0]}
     fields = omniglot.episodes(ways, shots, count=300)
     return [
         Row(
@@ -123,7 +124,7 @@ def maker_rows(intents: Intents, omniglot: Omniglot, ways: int = 20, shots: int 
             (recipe,),
             ClassMaker(**fields, domain=domain, maker=maker, wrong=wrong, unequal=unequal),
         )
-        for domain, recipe in {"CLINC150": intents.recipe(), "Omniglot": omniglot.vaes[0]}.items()
+        for domain, recipe in encoders.items()
         for condition, (wrong, unequal) in conditions.items()
         for maker in MAKERS
     ]

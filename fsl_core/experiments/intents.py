@@ -32,7 +32,7 @@ from fsl_core.models.text_network import TextNetwork
 from fsl_core.records import Outcome
 from fsl_core.training import Schedule, Task
 
-Dataset = Literal["clinc150", "fewjoint"]
+Dataset = str  # a key of INTENT_LOADERS
 CHINESE = "google-bert/bert-base-chinese"
 FLOOR = "Averaged word vectors (untrained)"
 SHARP = "Matching Networks, cosine × 10 (ours)"
@@ -40,8 +40,6 @@ _TUNING_SEED = 100
 
 
 class IntentRecipe(TextRecipe):
-    dataset: Dataset
-
     def task(self, model: TextNetwork, device: torch.device) -> Task:
         training, held_out = (INTENT_LOADERS[self.dataset](split) for split in ("train", "validation"))
         members = class_members(training.labels)
@@ -109,7 +107,7 @@ class Intents:
 
     @property
     def table(self) -> str:
-        return "intents-en" if self.dataset == "clinc150" else "intents-zh"
+        return {"clinc150": "intents-en", "fewjoint": "intents-zh"}.get(self.dataset, self.dataset)
 
     def recipe(self, head: HeadName = "induction") -> IntentRecipe:
         """The first seed's recipe, whose weights the chapters run."""
@@ -125,7 +123,7 @@ class Intents:
             iterations=(iterations or self.iterations) if head == "induction" else 3,
             relation_gain=30,
             relation_bias=-6,
-            word_vectors=self.word_vectors or (ENGLISH if self.dataset == "clinc150" else CHINESE),
+            word_vectors=self.word_vectors or (CHINESE if self.dataset == "fewjoint" else ENGLISH),
             dropout=0.2,
             ways=(5, max(10, ways) if head in ("graph", "snail") else 10),  # these two have an output for each class
             shots=(5, 10),

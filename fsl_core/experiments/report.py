@@ -38,6 +38,8 @@ def _cell(line: dict[Any, Any], spec: str) -> str:
 
 
 class Report:
+    """Scores the rows, or finds their stored scores. `score` and `lead` give estimates, and `table` all of them."""
+
     def __init__(self, runs: Runs, rows: Sequence[Row]) -> None:
         self.runs, self.rows = runs, rows
         self.frame = tabulate(runs, rows)

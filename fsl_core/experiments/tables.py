@@ -21,6 +21,8 @@ COLUMNS = [*KEY, "value", "ci95", "seeds", "published", "run"]
 
 @dataclass(frozen=True)
 class Row:
+    """One number of a table: a protocol, measured on each seed's recipe."""
+
     table: str
     model: str
     setting: str

@@ -131,9 +131,9 @@ class TextRecipe(Recipe):
 
     def build(self) -> TextNetwork:
         # The encoder comes first, so that one seed starts every head on the same encoder.
-        return TextNetwork(TextEncoder(load_word_vectors(self.word_vectors), self.dropout), self._head())
+        return TextNetwork(TextEncoder(load_word_vectors(self.word_vectors), self.dropout), self.build_head())
 
-    def _head(self) -> heads.Head:
+    def build_head(self) -> heads.Head:
         ways, shots = max(self.ways), max(self.shots)
         match self.head:
             case "matching":

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 BLUE, ORANGE, GREEN, RED, SKY, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7"
 GREY, FAINT = "#808890", "rgba(128,136,144,0.25)"
 COLOURS = [BLUE, ORANGE, GREEN, PINK, SKY, RED]
+PLOTLY = "application/vnd.plotly.v1+json"
 
 
 def plain(values: ArrayLike, digits: int = 3) -> Any:
@@ -69,4 +70,4 @@ def as_output(figure: go.Figure) -> dict[str, Any]:
     content = figure.to_plotly_json()
     content["layout"].pop("template", None)
     config = {"displayModeBar": False, "responsive": True, "showSendToCloud": False}
-    return {"application/vnd.plotly.v1+json": {**content, "config": config}}
+    return {PLOTLY: {**content, "config": config}}

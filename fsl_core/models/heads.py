@@ -12,6 +12,8 @@ from fsl_core.models.class_mixture import squared_distances
 
 
 class Head(nn.Module):
+    """Subclasses define `forward(support, labels, queries)`. The default `loss` reads the scores as logits."""
+
     def loss(self, scores: Tensor, answers: Tensor) -> Tensor:
         return F.cross_entropy(scores.flatten(0, 1), answers.flatten())
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from fsl_core import TextClassifier
-from fsl_core.classifiers.text_encoders import DEFAULT, MULTILINGUAL, load_encoder
+from fsl_core.classifiers.text_encoders import DEFAULT, MULTILINGUAL, SentenceVectors, load_encoder
 from fsl_core.data.own_sentences import QUERIES, SUPPORT
 from fsl_core.data.texts import load_intent_split
 from fsl_core.errors import DataError, InputError, SettingError
@@ -99,6 +99,14 @@ def test_an_encoder_from_a_folder_must_not_change_under_a_saved_classifier(tmp_p
 def test_a_file_of_format_1_opens():
     classifier = TextClassifier.load(Path(__file__).with_name("texts-format-1.safetensors"))
     assert classifier.predict(QUERIES.values()).tolist() == list(QUERIES)
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])
+def test_only_a_processor_with_bfloat16_gets_it(monkeypatch, fitted, native, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    encoder = SentenceVectors(DEFAULT, torch.device("cpu"))
+    assert encoder.model.dtype == dtype
+    assert (encoder(TEXTS[:3]) - fitted.examples_["vectors"][:3]).norm(dim=1).max() < 0.02
 
 
 def test_calibration_error():

@@ -2,8 +2,10 @@
 
 from functools import cache
 
+import pytest
+
 from fsl_core.book import SOURCES
-from fsl_core.experiments import generation, vae_ablations
+from fsl_core.experiments import class_makers, generation, vae_ablations
 from fsl_core.experiments.arsc import ALWAYS_POSITIVE, SLOT_AWARE, TF_IDF
 from fsl_core.experiments.catalogue import book_rows
 from fsl_core.experiments.integration import GLOBAL_PROTOTYPES, PLACED
@@ -139,3 +141,13 @@ def test_the_text_classifier_reaches_its_targets():
         assert all(own.score(model, setting).value >= least for setting, least in zip(settings, targets, strict=True))
     values = own.frame.groupby("metric").value
     assert values.max()["calibration error"] <= 0.05 and values.min()["out-of-scope AUROC"] >= 0.95
+
+
+@pytest.mark.parametrize("domain", ["CLINC150", "Omniglot"])
+def test_the_mean_is_enough_until_labels_are_wrong(domain):
+    makers, m = table("class-makers"), class_makers
+    clean, noisy, unequal = (f"{domain}, {condition}" for condition in (m.CLEAN, "2 wrong", m.UNEQUAL))
+    for maker in m.MAKERS:
+        assert -2 < makers.lead(maker, m.MEAN, clean).value <= 0 and makers.lead(maker, m.MEAN, unequal).sign <= 0
+        assert (makers.lead(maker, m.MEAN, noisy).sign == 1) == (maker in (m.ROUTING, m.SCALED))
+    assert makers.lead(m.FITTED, m.POSTERIOR, noisy).value < -10

@@ -8,6 +8,7 @@ import pytest
 import fsl_core
 from fsl_core.experiments import catalogue
 from fsl_core.experiments.catalogue import book_jobs, book_rows, shipped_models
+from fsl_core.experiments.class_makers import ClassMaker
 from fsl_core.experiments.generation import Judged
 from fsl_core.experiments.glyph_recipe import GlyphRecipe
 from fsl_core.experiments.own_texts import OwnTexts
@@ -18,6 +19,7 @@ from fsl_core.runs import SHIPPED, WEIGHTS, Runs, first_losses, run_name
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001
 SAMPLE_TOLERANCE = 1  # one pixel that falls the other way changes the rest of a sample
+PRECISION_FACTOR = 3  # the text classifier uses bfloat16 on some processors and float32 on others
 LOSS_TOLERANCE = 0.01  # relative
 
 JOBS = book_jobs()
@@ -37,8 +39,9 @@ def one_of_each_kind():
         sampling = fields.get("sampling")
         if "others" in fields or "mpnet" in fields.get("encoder", "") or (sampling and sampling.candidates > 1):
             continue  # weights that are not shipped, or minutes of work
-        slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, OwnTexts)
+        slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, OwnTexts | ClassMaker)
         paths = [fields.get(name) for name in ("rule", "exact", "narrow", "views", "comparison", "centres", "head")]
+        paths += [fields.get("maker")]
         kinds.setdefault(
             (recipe, type(protocol), bool(sampling), *paths) if slow else (recipe, protocol), (recipe, protocol)
         )
@@ -109,6 +112,7 @@ def test_scoring_again_gives_the_record(recipe):
             if metric not in ("map", "class", "tasks", "bonus"):  # t-SNE differs between processors
                 tolerance = ACCURACY_TOLERANCE if np.max(values) > 1 else SILHOUETTE_TOLERANCE
                 tolerance = SAMPLE_TOLERANCE if isinstance(job[1], Judged) else tolerance
+                tolerance *= PRECISION_FACTOR if isinstance(job[1], OwnTexts) else 1
                 assert np.mean(new.record.values[metric]) == pytest.approx(np.mean(values), abs=tolerance), job[1]
 
 

@@ -1,0 +1,86 @@
+"""What the prose pages' templates can call. Each reads its facts from the records, the chapters or the source."""
+
+import ast
+import inspect
+import json
+import pkgutil
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import plotly.graph_objects as go
+import yaml
+
+from fsl_core.experiments.catalogue import book_rows, training_minutes
+from fsl_core.experiments.report import Report
+from fsl_core.experiments.tables import published_figure, quoted
+from fsl_core.figures import overview
+from fsl_core.figures.style import PLOTLY, as_output
+from fsl_core.runs import Runs
+
+ROOT = Path(__file__).parents[2]
+
+
+@cache
+def table(name: str) -> Report:
+    return Report(Runs(device="cpu"), book_rows(name))
+
+
+def figure_html(content: dict[str, Any]) -> str:
+    script = json.dumps(content).replace("<", "\\u003c")
+    place = f'<div class="fsl-figure" style="min-height: {content["layout"]["height"]}px"></div>'
+    return f'{place}<script type="application/json">{script}</script>'
+
+
+def figure(drawn: go.Figure) -> str:
+    return f"```{{raw}} html\n{figure_html(as_output(drawn)[PLOTLY])}\n```"
+
+
+def speed(*names: str) -> list[dict[str, Any]]:
+    """The stored lines of these benchmarks, each with its hardware."""
+    records = [json.loads((ROOT / f"book/speed/{name}.json").read_bytes()) for name in names]
+    return [{**line, "hardware": record["hardware"]} for record in records for line in record["lines"]]
+
+
+def chapters() -> Iterator[dict[str, Any]]:
+    """Each chapter's name, title, parameters with their defaults, and call-outs, in the book's order."""
+    for part in yaml.safe_load((ROOT / "_toc.yml").read_bytes())["parts"]:
+        for page in (entry["file"] for entry in part["chapters"] if entry["file"].startswith("notebooks/")):
+            cells = json.loads((ROOT / f"{page}.ipynb").read_bytes())["cells"]
+            prose = "\n\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+            [defaults] = ("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", []))
+            notes = re.findall(r"(?:^> .*\n?)+", prose, re.MULTILINE)
+            yield {
+                "name": page.removeprefix("notebooks/"),
+                "title": prose.partition("\n")[0].removeprefix("# "),
+                "parameters": dict(ast.unparse(line).split(" = ") for line in ast.parse(defaults).body),
+                "notes": [re.sub(r"\]\((\w+\.ipynb)", r"](../notebooks/\1", note).strip() for note in notes],
+            }
+
+
+def api(*names: str) -> str:
+    """A definition list of signatures and docstrings."""
+    entries = []
+    for name in names:
+        target = pkgutil.resolve_name(f"fsl_core.{name}")
+        parameters = inspect.signature(target).parameters.values()
+        shown = [p.name if p.default is p.empty else f"{p.name}={p.default!r}" for p in parameters if p.name != "self"]
+        text = (inspect.getdoc(target) or "").replace("\n", "\n  ")
+        entries.append(f"`{name}({', '.join(shown)})`\n: {text}")
+    return "\n\n".join(entries)
+
+
+NAMES = {
+    "api": api,
+    "chapters": chapters,
+    "figure": figure,
+    "format": format,
+    "minutes": training_minutes,
+    "overview": overview,
+    "paper": published_figure,
+    "quoted": quoted,
+    "speed": speed,
+    "table": table,
+}
