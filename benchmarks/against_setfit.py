@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from benchmarks.timing import Race, require, timed, typical
 from fsl_core import TextClassifier
 from fsl_core.classifiers.text_encoders import DEFAULT, load_encoder
 from fsl_core.data.texts import load_intent_split
+from fsl_core.hardware import encoder_precision
 from fsl_core.runs import CPU
 
 
@@ -29,11 +32,22 @@ def races() -> Iterator[Race]:
         trainer = Trainer(peer, arguments, Dataset.from_dict({"text": texts, "label": labels}))
         _, theirs = timed(trainer.train)
 
-    our_score, their_score = (
-        100 * np.mean(np.asarray(model.predict(list(test.texts))) == test.labels.numpy())
-        for model in (classifier, peer)
-    )
-    check = require(our_score >= their_score, f"accuracy {our_score:.1f}% and {their_score:.1f}%")
-    yield Race("`TextClassifier.fit`, BANKING77 5-shot", f"SetFit {__version__}", ours, theirs, check)
-    ours, theirs = typical(lambda: classifier.predict(queries)), typical(lambda: peer.predict(queries))
-    yield Race("`TextClassifier.predict`, 3,000 texts", f"SetFit {__version__}", ours, theirs, "the same two models")
+    def accuracy(model: Any) -> float:
+        return float(100 * np.mean(np.asarray(model.predict(list(test.texts))) == test.labels.numpy()))
+
+    def accuracies(model: TextClassifier) -> str:
+        our_score = accuracy(model)
+        return require(our_score >= their_score, f"accuracy {our_score:.1f}% and {their_score:.1f}%")
+
+    their_score, against = accuracy(peer), f"SetFit {__version__}"
+    yield Race("`TextClassifier.fit`, BANKING77 5-shot", against, ours, theirs, accuracies(classifier))
+
+    theirs = typical(lambda: peer.predict(queries))
+    precisions = ["bfloat16", "int8", "float32"]
+    for precision in precisions[precisions.index(encoder_precision(CPU)) :]:  # this processor's, then lesser ones'
+        load_encoder.cache_clear()
+        with patch("fsl_core.classifiers.text_encoders.encoder_precision", return_value=precision):
+            check = accuracies(classifier.fit(texts, labels))
+        ours = typical(lambda: classifier.predict(queries))
+        yield Race(f"`TextClassifier.predict`, 3,000 texts, {precision}", against, ours, theirs, check)
+    load_encoder.cache_clear()

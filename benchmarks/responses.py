@@ -1,12 +1,12 @@
 """What a user waits for, and how that grows. Each line is measured in a new process, on inputs of our own making."""
 
 import json
-import resource
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import timed, typical
@@ -36,7 +36,8 @@ _INPUTS: dict[str, Callable[[int, int], list[Any]]] = {"TextClassifier": _senten
 
 
 def _megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    """Linux's peak for this process alone. `getrusage` would start from the parent's."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def _first_use(kind: str) -> Iterator[tuple[str, float]]:

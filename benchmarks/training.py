@@ -24,7 +24,7 @@ from fsl_core.runs import CPU, untrained
 from fsl_core.training import steps
 
 _EPISODES = 30
-_TARGET, _MOST_SECONDS = 95, 1500
+_TARGET, _MOST_SECONDS = 95, 1200
 
 
 def token_lists(tokens: Tokens) -> list[Tensor]:

@@ -46,7 +46,7 @@ class Recipe(Config):
 class Outcome(NamedTuple):
     values: dict[str, list[Any]]
     data: str  # a fingerprint of the data that was scored
-    bfloat16: bool = False
+    precision: str = "float32"
 
 
 class Protocol(Config):
@@ -74,13 +74,13 @@ class Origin(BaseModel):
     seconds: float
 
     @classmethod
-    def here(cls, data: str, device: torch.device, bfloat16: bool, seconds: float) -> "Origin":
+    def here(cls, data: str, device: torch.device, precision: str, seconds: float) -> "Origin":
         return cls(
             data=data,
             commit=_commit(),
             libraries={name: version(name) for name in _LIBRARIES},
             hardware=hardware.describe(device),
-            precision="mixed bfloat16" if bfloat16 else "float32",
+            precision=precision,
             seconds=round(seconds, 1),
         )
 

@@ -127,7 +127,7 @@ class Runs:
         began = time.monotonic()
         with torch.no_grad():
             outcome = protocol.measure(model)
-        origin = Origin.here(outcome.data, self.device if recipe else CPU, outcome.bfloat16, time.monotonic() - began)
+        origin = Origin.here(outcome.data, self.device if recipe else CPU, outcome.precision, time.monotonic() - began)
         record = ScoreRecord(config=protocol.described(), weights=weights, origin=origin, values=outcome.values)
         record.write(self.own / run_name(recipe) / _score_name(protocol, record.weights))
         return self.accept((recipe, protocol), record, recipe in self._trained_now)
@@ -202,7 +202,7 @@ class Runs:
             pretrained=recipe.pretrained(),
             curve=trained.curve,
             first_losses=losses,
-            origin=Origin.here(task.data, self.device, bfloat16, trained.seconds),
+            origin=Origin.here(task.data, self.device, "mixed bfloat16" if bfloat16 else "float32", trained.seconds),
         )
         write_run(folder, {WEIGHTS: weights, TRAINING: record.as_file()})
         checkpoint.unlink(missing_ok=True)

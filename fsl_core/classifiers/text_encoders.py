@@ -16,7 +16,8 @@ from torch import Tensor
 
 from fsl_core.errors import DataError
 from fsl_core.experiments.intents import Intents
-from fsl_core.hardware import gains_from_bfloat16
+from fsl_core.hardware import encoder_precision
+from fsl_core.models.int8 import to_int8
 from fsl_core.runs import Runs
 
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
@@ -85,8 +86,10 @@ class SentenceVectors(TextVectors):
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.mean_word = self.table.mean(0)
-        if gains_from_bfloat16(device):
+        if encoder_precision(device) == "bfloat16":
             self.model.bfloat16()
+        elif encoder_precision(device) == "int8":
+            to_int8(self.model)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
         """A text too long for the encoder is read in equal windows, whose vectors are averaged."""
@@ -105,7 +108,7 @@ class SentenceVectors(TextVectors):
         return torch.cat([math.sqrt(share) * F.normalize(part) for part, share in shares], dim=1)
 
     def _read(self, texts: list[str]) -> Tensor:
-        """Only texts of one length share a batch. Padding costs time, and in bfloat16 it also changes a vector."""
+        """Only texts of one length share a batch. Padding costs time, and in low precision it changes a vector."""
         by_length = defaultdict(list)
         for row, encoded in enumerate(self.tokenizer.encode_batch_fast(texts)):
             by_length[len(encoded)].append(row)

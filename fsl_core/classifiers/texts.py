@@ -121,6 +121,6 @@ class TextClassifier(FewShotClassifier):
         )
         classifier._begin()
         then, now = tensors.pop("probe"), classifier._encode([_PROBE])["vectors"]
-        if then.shape != now.shape or F.cosine_similarity(then, now) < 0.999:
+        if then.shape != now.shape or F.cosine_similarity(then, now) < 0.99:
             raise InputError(f"{classifier.encoder_} is no longer the encoder that this classifier was fitted with")
         return classifier, tensors

@@ -18,7 +18,7 @@ from fsl_core.data.texts import load_intent_split, load_out_of_scope
 from fsl_core.episodes import draw
 from fsl_core.experiments.tables import Row
 from fsl_core.files import fingerprint
-from fsl_core.hardware import gains_from_bfloat16
+from fsl_core.hardware import encoder_precision
 from fsl_core.records import Outcome, Protocol
 
 MPNET = "sentence-transformers/all-mpnet-base-v2"
@@ -90,8 +90,8 @@ class OwnTexts(Protocol):
             novelty = np.concatenate([answers.novelty, classifier.novelty(load_out_of_scope(self.split))])
             values["out-of-scope AUROC"] = roc_auc_score(np.arange(len(novelty)) >= len(answers), novelty)
         data = fingerprint(examples.fingerprint, queries.fingerprint)
-        bfloat16 = self.head != "induction" and gains_from_bfloat16(torch.device("cpu"))
-        return Outcome({name: [round(float(value), 4)] for name, value in values.items()}, data, bfloat16)
+        precision = "float32" if self.head == "induction" else encoder_precision(torch.device("cpu"))
+        return Outcome({name: [round(float(value), 4)] for name, value in values.items()}, data, precision)
 
 
 def own_text_rows(budget: Budget = "book") -> list[Row]:

@@ -101,12 +101,19 @@ def test_a_file_of_format_1_opens():
     assert classifier.predict(QUERIES.values()).tolist() == list(QUERIES)
 
 
-@pytest.mark.parametrize(("native", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])
-def test_only_a_processor_with_bfloat16_gets_it(monkeypatch, fitted, native, dtype):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+@pytest.mark.parametrize(
+    ("bfloat16", "int8", "dtype"),
+    [(True, True, torch.bfloat16), (False, True, torch.int8), (False, False, torch.float32)],
+)
+def test_a_processor_gets_only_the_precision_that_it_has(monkeypatch, fitted, bfloat16, int8, dtype):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: int8)
     encoder = SentenceVectors(DEFAULT, torch.device("cpu"))
-    assert encoder.model.dtype == dtype
-    assert (encoder(TEXTS[:3]) - fitted.examples_["vectors"][:3]).norm(dim=1).max() < 0.02
+    layer = encoder.model[0].auto_model.encoder.layer[0].output.dense
+    assert getattr(layer, "whole", layer.weight).dtype == dtype
+    together = encoder(TEXTS)
+    assert (together * fitted.examples_["vectors"]).sum(1).min() > 0.998
+    assert torch.allclose(encoder(TEXTS[:1]), together[:1], atol=2e-3)
 
 
 def test_calibration_error():
@@ -125,12 +132,13 @@ def test_classes_with_one_example_get_their_share_beside_classes_with_ten(head):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
 def test_a_thousand_classes_and_a_hundred_thousand_queries_fit_in_two_gigabytes():
     script = """
-import resource, torch
+import torch
 from fsl_core import TextClassifier
 class Random(TextClassifier):
     def _encode(self, inputs, first): return {"vectors": torch.nn.functional.normalize(torch.randn(len(inputs), 768))}
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = lambda: int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+before = peak()
 assert Random().fit(["x"] * 3000, [*range(1000)] * 3).predict_proba(["x"] * 100_000).shape == (100_000, 1000)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+print(peak() - before)
 """
     assert int(subprocess.check_output([sys.executable, "-c", script])) * 1024 < 1.5e9

@@ -19,7 +19,7 @@ from fsl_core.runs import SHIPPED, WEIGHTS, Runs, first_losses, run_name
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001
 SAMPLE_TOLERANCE = 1  # one pixel that falls the other way changes the rest of a sample
-PRECISION_FACTOR = 3  # the text classifier uses bfloat16 on some processors and float32 on others
+PRECISION_FACTOR = 3  # the text classifier has another precision on other processors
 LOSS_TOLERANCE = 0.01  # relative
 
 JOBS = book_jobs()
