@@ -83,8 +83,7 @@ class Omniglot:
 
     @property
     def vaes(self) -> tuple[VaeRecipe, ...]:
-        seeds = 3 if self.budget == "book" else 1
-        return tuple(vae_recipe(self.budget, self.seed + offset) for offset in range(seeds))
+        return (vae_recipe(self.budget, self.seed),)
 
     def prototypes(self, shots: int) -> tuple[Recipe]:
         return (prototype_recipe(shots, self.budget, self.seed),)
