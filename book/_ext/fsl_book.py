@@ -1,10 +1,12 @@
 """Makes the book work with no kernel and no network: draws plotly outputs, and fills prose pages from the records."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from docutils import nodes
 from fsl_pages import NAMES, figure_html
 from plotly.offline import get_plotlyjs
 from sphinx.application import Sphinx
@@ -22,6 +24,13 @@ def prepare_source(app: Sphinx, page: str, source: list[str]) -> None:
     else:
         template = jinja2.Template(source[0], undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
         source[0] = template.render(NAMES)
+
+
+def bind_numbers(app: Sphinx, doctree: nodes.document) -> None:
+    """Keep "Eq. 14" on one line in prose."""
+    for text in list(doctree.findall(nodes.Text)):
+        if isinstance(text.parent, nodes.paragraph) and "Eq." in text:
+            text.parent.replace(text, nodes.Text(re.sub(r"Eq\. (?=\d)", "Eq.\N{NBSP}", text)))
 
 
 def choose_scripts(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
@@ -43,6 +52,7 @@ def write_plotly(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", prepare_source)
+    app.connect("doctree-read", bind_numbers)
     app.connect("html-page-context", choose_scripts, priority=900)
     app.connect("build-finished", write_plotly)
     return {"parallel_read_safe": True}

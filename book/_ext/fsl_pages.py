@@ -65,7 +65,7 @@ def api(*names: str) -> str:
     entries = []
     for name in names:
         target = pkgutil.resolve_name(f"fsl_core.{name}")
-        parameters = inspect.signature(target).parameters.values()
+        parameters = [p for p in inspect.signature(target).parameters.values() if p.kind == p.POSITIONAL_OR_KEYWORD]
         shown = [p.name if p.default is p.empty else f"{p.name}={p.default!r}" for p in parameters if p.name != "self"]
         text = (inspect.getdoc(target) or "").replace("\n", "\n  ")
         entries.append(f"`{name}({', '.join(shown)})`\n: {text}")

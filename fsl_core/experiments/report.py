@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 
     def __format__(self, spec: str) -> str:
         spec = spec or ".1f"
-        value = format(self.value, spec).replace("-", "−")
+        value = format(self.value, spec.replace(".", "z.")).replace("-", "−")  # z: never −0.0
         return value if math.isnan(self.ci95) else f"{value}\N{NBSP}±\N{NBSP}{self.ci95:{spec.lstrip('+')}}"
 
     def __str__(self) -> str:
@@ -54,6 +54,12 @@ class Report:
     @property
     def settings(self) -> list[str]:
         return list(dict.fromkeys(row.setting for row in self.rows))
+
+    @property
+    def hardest(self) -> str:
+        """The setting with the fewest shots, and then the most ways."""
+        shapes = {row.setting: dict(row.protocol) for row in self.rows}
+        return min(shapes, key=lambda setting: (shapes[setting]["shots"], -shapes[setting]["ways"]))
 
     def samples(self, model: str, setting: str, metric: str = "accuracy") -> np.ndarray:
         """`[seeds, episodes]`, for any metric that the row's protocol records."""

@@ -43,8 +43,8 @@ def published_and_rerun(rows: Mapping[str, tuple[float, Estimate]]) -> go.Figure
         [*links, *both],
         90 + 52 * len(rows),
         hovermode=False,
-        xaxis={"title": "Accuracy (%)", "range": [-12, 112], "showgrid": False, "tickvals": [0, 25, 50, 75, 100]},
-        yaxis={"range": [len(rows) - 0.6, -0.7], "showticklabels": False, "tickvals": y},
+        xaxis={"title": "Accuracy (%)", "range": [-12, 112], "tickvals": [0, 25, 50, 75, 100]},
+        yaxis={"range": [len(rows) - 0.6, -0.7], "visible": False},
         annotations=_row_labels(list(rows)),
     )
 
@@ -63,7 +63,7 @@ def episode() -> go.Figure:
 
 def narrowing_interval(report: Report, model: str, setting: str) -> go.Figure:
     """One trained model's score, from more and more of its test episodes."""
-    scores, counts = report.samples(model, setting)[:1], [3, 10, 30, 100, 300, 1000]
+    scores, counts = report.samples(model, setting)[:1], [10, 30, 100, 300, 1000]
     estimates = [Estimate(*mean_and_interval(scores[:, :count])) for count in counts]
     return line_plot(counts, {"": estimates}, "Episodes", "Accuracy (%)").update_xaxes(type="log")
 

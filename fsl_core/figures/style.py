@@ -57,12 +57,17 @@ def with_slider(draw: Callable[[Any], go.Figure], values: Sequence[Any], label: 
     slider = {
         "active": list(values).index(start),
         "currentvalue": {"prefix": f"{label}: "},
-        "pad": {"t": 60},
+        "pad": {"t": 60, "l": _overhang(values[0]), "r": _overhang(values[-1])},
         "tickcolor": GREY,
         "bgcolor": GREY,
         "steps": [{"label": str(value), "method": "animate", "args": [[str(value)], jump]} for value in values],
     }
     return figure.update_layout(sliders=[slider], height=figure.layout.height + 120)
+
+
+def _overhang(value: Any) -> int:
+    """Pixels by which a centred label passes the slider's end."""
+    return max(0, 4 * len(str(value)) - 12)
 
 
 def as_output(figure: go.Figure) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def test_the_quick_contest_is_equation_16(monkeypatch):
     vae.class_means.normal_()
     centres = {"test": torch.randn(7, 3), "held-out drawers": vae.base.mean}
     codes = {
-        part: torch.nn.functional.pad(means[:, None] + 0.7 * torch.randn(len(means), count, 3), (0, 3), value=-5)
+        part: torch.nn.functional.pad(means[:, None] + 1.2 * torch.randn(len(means), count, 3), (0, 3), value=-5)
         for (part, means), count in zip(centres.items(), (5, 2), strict=True)
     }
     monkeypatch.setattr(integration, "codes_of", lambda model, part, redrawn: codes[part])
