@@ -12,14 +12,15 @@ INSTALLED := .venv/installed
 book: $(INSTALLED)
 	.venv/bin/fsl book --recompute $(RECOMPUTE) --budget $(BUDGET) --device $(DEVICE)
 
+# A file's tests, and so a notebook's cells, stay in one process.
 test: lint
-	.venv/bin/pytest --nbval
+	OMP_NUM_THREADS=1 .venv/bin/pytest --nbval -n auto --maxprocesses 4 --dist loadfile
 
 # Installs from a wheel, a git URL and environment.yml. Needs micromamba, mamba or conda.
 test-installs: $(INSTALLED)
 	.venv/bin/pytest -m installs tests/test_installs.py
 
-# Rewrites book/speed. Needs the benchmark data, and about an hour.
+# Rewrites book/speed. Needs the benchmark data, and one to two hours.
 benchmarks: $(INSTALLED)
 	.venv/bin/pip install --quiet -c constraints.txt -e ".[benchmarks]"
 	.venv/bin/python -m benchmarks

@@ -20,6 +20,8 @@ sphinx:
     html_css_files: [book.css]
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     html_theme_options:
       navbar_persistent: []
       use_download_button: true

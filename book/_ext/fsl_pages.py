@@ -39,9 +39,9 @@ def figure(drawn: go.Figure) -> str:
 
 
 def speed(*names: str) -> list[dict[str, Any]]:
-    """The stored lines of these benchmarks, each with its hardware."""
-    records = [json.loads((ROOT / f"book/speed/{name}.json").read_bytes()) for name in names]
-    return [{**line, "hardware": record["hardware"]} for record in records for line in record["lines"]]
+    """The stored lines of these benchmarks, each with its benchmark's name and hardware."""
+    records = {name: json.loads((ROOT / f"book/speed/{name}.json").read_bytes()) for name in names}
+    return [{**line, "name": name, "hardware": x["hardware"]} for name, x in records.items() for line in x["lines"]]
 
 
 def chapters() -> Iterator[dict[str, Any]]:
