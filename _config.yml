@@ -18,6 +18,7 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_context: {default_mode: auto}
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
     nb_code_prompt_show: Show the code

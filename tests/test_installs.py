@@ -40,7 +40,7 @@ def clone(tmp_path):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_package_classifies_and_builds_the_book(tmp_path, clone, source):
     run(sys.executable, "-m", "venv", "environment", cwd=tmp_path)
-    programs, address = tmp_path / "environment/bin", f"git+{clone.as_uri()}"
+    programs, address = tmp_path / "environment/bin", f"git+file://localhost{clone}"  # pip 23 needs a host
     if source == "wheel":
         run(programs / "pip", "wheel", "--quiet", "--no-deps", clone, cwd=tmp_path)
         address = next(tmp_path.glob("*.whl")).as_uri()
