@@ -13,7 +13,7 @@ parts:
       - file: notebooks/intents
       - file: notebooks/ablations
       - file: notebooks/separability
-  - caption: "Part II: Global class structure"
+  - caption: "Part II: Global classes"
     chapters:
       - file: notebooks/global_class_vae
       - file: notebooks/classification

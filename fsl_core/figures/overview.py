@@ -10,7 +10,7 @@ from fsl_core.evaluation import mean_and_interval
 from fsl_core.experiments.report import Estimate, Report
 from fsl_core.figures.glyphs import glyph_grid
 from fsl_core.figures.scores import line_plot
-from fsl_core.figures.style import BLUE, GREY, ORANGE, plain, styled, with_slider
+from fsl_core.figures.style import BLUE, FAINT, GREY, ORANGE, plain, styled, with_slider
 
 
 def _row_labels(names: Sequence[str]) -> list[dict[str, Any]]:
@@ -28,6 +28,9 @@ def published_and_rerun(rows: Mapping[str, tuple[float, Estimate]]) -> go.Figure
         for row, pair in enumerate(zip(theirs, ours, strict=True))
     ]
 
+    leader = {"type": "line", "x0": -12, "line": {"color": FAINT, "width": 1}}  # from a label to its row's figures
+    leaders = [{**leader, "x1": max(-12, min(theirs[n], ours[n]) - 14), "y0": n, "y1": n} for n in y]
+
     def dots(name: str, values: list[float], others: list[float], **marker: str) -> go.Scatter:
         sides = [
             "middle right" if value > other else "middle left" for value, other in zip(values, others, strict=True)
@@ -43,9 +46,10 @@ def published_and_rerun(rows: Mapping[str, tuple[float, Estimate]]) -> go.Figure
         [*links, *both],
         90 + 52 * len(rows),
         hovermode=False,
-        xaxis={"title": "Accuracy (%)", "range": [-12, 112], "tickvals": [0, 25, 50, 75, 100]},
+        xaxis={"title": "Accuracy (%)", "range": [-12, 112], "showgrid": False, "tickvals": [0, 25, 50, 75, 100]},
         yaxis={"range": [len(rows) - 0.6, -0.7], "visible": False},
         annotations=_row_labels(list(rows)),
+        shapes=leaders,
     )
 
 

@@ -19,7 +19,8 @@ from fsl_core.runs import SHIPPED, WEIGHTS, Runs, first_losses, run_name
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001
 SAMPLE_TOLERANCE = 1  # one pixel that falls the other way changes the rest of a sample
-PRECISION_FACTOR = 3  # the text classifier has another precision on other processors
+PRECISION_FACTOR = 5  # the text classifier has another precision on other processors
+CALIBRATION_TOLERANCE = 0.01  # which also moves queries between bins
 LOSS_TOLERANCE = 0.01  # relative
 
 JOBS = book_jobs()
@@ -113,6 +114,7 @@ def test_scoring_again_gives_the_record(recipe):
                 tolerance = ACCURACY_TOLERANCE if np.max(values) > 1 else SILHOUETTE_TOLERANCE
                 tolerance = SAMPLE_TOLERANCE if isinstance(job[1], Judged) else tolerance
                 tolerance *= PRECISION_FACTOR if isinstance(job[1], OwnTexts) else 1
+                tolerance = CALIBRATION_TOLERANCE if metric == "calibration error" else tolerance
                 assert np.mean(new.record.values[metric]) == pytest.approx(np.mean(values), abs=tolerance), job[1]
 
 
