@@ -11,14 +11,14 @@ from fsl_core.data.omniglot import load_lake_runs
 from fsl_core.episodes import Episodes, class_members, random_episode
 from fsl_core.errors import SettingError
 from fsl_core.evaluation import accuracies
-from fsl_core.experiments.glyph_codes import joined
+from fsl_core.experiments.glyph_codes import joined, means_of
 from fsl_core.experiments.omniglot import HEADS, Comparison, NearestMean, Omniglot
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.vae_recipe import VaeRecipe, vae_recipe
 from fsl_core.files import fingerprint
 from fsl_core.models.vae import GlobalClassVAE
 from fsl_core.models.views import eight_views
-from fsl_core.records import Outcome, Protocol
+from fsl_core.records import Outcome, Protocol, Recipe
 
 IDEAS: dict[str, dict[str, Any]] = {  # each adds to the one before
     "Nearest mean": {},
@@ -28,8 +28,20 @@ IDEAS: dict[str, dict[str, Any]] = {  # each adds to the one before
     "+ crowding penalty": {"views": 8, "comparison": "cosine less crowding"},
 }
 BEST_ACROSS, BEST_WITHIN = "+ cosine", "+ crowding penalty"  # on the validation characters
-EIGHT_VIEWS = "Eight views (ours)"
+EIGHT_VIEWS, ENSEMBLE = "Eight views (ours)", "Eight views, three models (ours)"
 LAKE, WITHIN = "Lake's 20 runs", "20-way 1-shot, within validation alphabets"
+
+
+class Ensemble(NearestMean):
+    """Several models' vectors, end to end."""
+
+    others: tuple[VaeRecipe, ...]
+
+    def companions(self) -> tuple[Recipe, ...]:
+        return self.others
+
+    def vectors(self, model: tuple[GlobalClassVAE, ...]) -> Tensor:
+        return torch.cat([means_of(member, self.split, self.views) for member in model], dim=-1).flatten(0, 1)
 
 
 class WithinAlphabet(NearestMean):
@@ -97,6 +109,12 @@ def idea_rows(omniglot: Omniglot) -> list[Row]:
 def extension_rows(omniglot: Omniglot) -> list[Row]:
     tests = [NearestMean(**omniglot.episodes(*setting), **IDEAS[BEST_ACROSS]) for setting in omniglot.settings]
     return [Row("omniglot", EIGHT_VIEWS, test.setting, omniglot.vaes, test) for test in tests]
+
+
+def ensemble_rows(omniglot: Omniglot) -> list[Row]:
+    first, *others = omniglot.vaes
+    tests = [Ensemble(**dict(row.protocol), others=tuple(others)) for row in extension_rows(omniglot)]
+    return [Row("omniglot", ENSEMBLE, test.setting, (first,), test) for test in tests if others]
 
 
 def within_alphabet_rows(omniglot: Omniglot) -> list[Row]:

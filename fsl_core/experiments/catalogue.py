@@ -28,6 +28,7 @@ def part_two_rows(omniglot: Omniglot) -> list[Row]:
     return [
         *omniglot.rows(),
         *beyond.extension_rows(omniglot),
+        *beyond.ensemble_rows(omniglot),
         *beyond.idea_rows(omniglot),
         *beyond.within_alphabet_rows(omniglot),
         *integration.integration_rows(omniglot, list(integration.RULES)),

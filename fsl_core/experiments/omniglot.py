@@ -83,7 +83,8 @@ class Omniglot:
 
     @property
     def vaes(self) -> tuple[VaeRecipe, ...]:
-        return (vae_recipe(self.budget, self.seed),)
+        seeds = 3 if self.budget == "book" else 1
+        return tuple(vae_recipe(self.budget, self.seed + offset) for offset in range(seeds))
 
     def prototypes(self, shots: int) -> tuple[Recipe]:
         return (prototype_recipe(shots, self.budget, self.seed),)

@@ -38,8 +38,8 @@ def short_recipe(full: VaeRecipe, decay: bool = True, **changes: Any) -> VaeReci
 def ablation_rows(omniglot: Omniglot, ways: int = 20, shots: int = 1) -> list[Row]:
     rows = []
     for name, changes in {SHORT: {}, **PAPERS_CHOICES, **OUR_DEPARTURES}.items():
-        seeds = 3 if omniglot.budget == "book" and name in (SHORT, NO_DECODER) else 1
-        recipes = tuple(short_recipe(vae_recipe(omniglot.budget, omniglot.seed + n), **changes) for n in range(seeds))
+        seeds = omniglot.vaes if name in (SHORT, NO_DECODER) else omniglot.vaes[:1]
+        recipes = tuple(short_recipe(full, **changes) for full in seeds)
         fields = omniglot.episodes(ways, shots)
         test = OmniglotEpisodes(**fields, split="validation", exact=True, redrawn=recipes[0].redrawn)
         rows.append(Row("omniglot-ablation", name, test.setting, recipes, test))

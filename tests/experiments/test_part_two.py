@@ -12,7 +12,7 @@ from fsl_core.data.omniglot import TRAINING_CLASSES, load_lake_runs, load_omnigl
 from fsl_core.episodes import sample_episodes
 from fsl_core.errors import NeedsTrainingError, SettingError
 from fsl_core.experiments import integration
-from fsl_core.experiments.beyond import WithinAlphabet
+from fsl_core.experiments.beyond import WithinAlphabet, ensemble_rows
 from fsl_core.experiments.generation import generation_rows, recognised, spread_within
 from fsl_core.experiments.omniglot import Omniglot
 from fsl_core.experiments.vae_recipe import VaeRecipe, vae_recipe
@@ -65,11 +65,10 @@ def test_the_judge_scores_recognition_and_diversity():
 
 
 def test_a_protocol_waits_for_its_companions_weights():
-    [(recipe, protocol)] = generation_rows(Omniglot())[0].jobs
-    job = recipe, protocol.changed(judge=protocol.judge.changed(seed=9))
-    assert Runs().has_weights(recipe) and not Runs().can_score(*job)
+    [row] = ensemble_rows(Omniglot(ways=(3,), shots=(2,)))
+    assert Runs().has_weights(row.recipes[0]) and not Runs().can_score(*row.jobs[0])
     with pytest.raises(NeedsTrainingError):
-        Runs().require([job])
+        Runs().require(row.jobs)
 
 
 def test_too_many_shots_for_the_judge_are_refused():

@@ -38,8 +38,8 @@ def one_of_each_kind():
     for recipe, protocol in JOBS:
         fields = dict(protocol)
         sampling = fields.get("sampling")
-        if "mpnet" in fields.get("encoder", "") or (sampling and sampling.candidates > 1):
-            continue  # minutes of work
+        if "others" in fields or "mpnet" in fields.get("encoder", "") or (sampling and sampling.candidates > 1):
+            continue  # weights that are not shipped, or minutes of work
         slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, OwnTexts | ClassMaker)
         paths = [fields.get(name) for name in ("rule", "exact", "narrow", "views", "comparison", "centres", "head")]
         paths += [fields.get("maker")]
