@@ -24,7 +24,8 @@ from fsl_core.runs import CPU, untrained
 from fsl_core.training import steps
 
 _EPISODES = 30
-_TARGET, _MOST_SECONDS = 95, 1200
+_TARGET, _VALIDATE_EVERY = 95, 250
+_PATIENCE = 4  # the other side is stopped once it has had this many times our slower time
 
 
 def token_lists(tokens: Tokens) -> list[Tensor]:
@@ -72,29 +73,38 @@ def _padded_steps(
 
 def omniglot() -> Iterator[Race]:
     recipe = vae_recipe()
-    task = recipe.task(untrained(recipe), CPU)
-    taken = steps(task, recipe.schedule, recipe.seed, CPU, gains_from_bfloat16(CPU))
-    our_score, ours = _until_target(task.model, taken, task.validate, every=250)
+    finishes = {
+        "the book's VAE": _vae_to_target(recipe),
+        "no decoder": _vae_to_target(recipe.changed(decoder_layers=0)),
+    }
 
     torch.manual_seed(0)
     encoder = plain.four_layers()
     validate = recipe.validation(
         lambda drawings: torch.cat([encoder(to_pixels(part)) for part in drawings.split(128)]), PrototypicalHead()
     )
-    their_score, theirs = _until_target(encoder, _prototype_steps(encoder), validate, every=250)
-    check = require(our_score >= _TARGET, f"{our_score:.1f}% and {their_score:.1f}% at best, on the same episodes")
-    work = f"Time to {_TARGET}% on 20-way 1-shot Omniglot validation"
-    yield Race(work, "a four-layer Prototypical Network", ours, theirs, check, unfinished=their_score < _TARGET)
+    allowed = _PATIENCE * max(seconds for _, seconds in finishes.values())
+    their_score, theirs = _until_target(encoder, _prototype_steps(encoder), validate, allowed)
+    for model, (our_score, ours) in finishes.items():
+        check = require(our_score >= _TARGET, f"{our_score:.1f}% and {their_score:.1f}% at best")
+        work = f"Training to {_TARGET}% on Omniglot, {model}"
+        yield Race(work, "a four-layer Prototypical Network", ours, theirs, check, unfinished=their_score < _TARGET)
+
+
+def _vae_to_target(recipe: Recipe) -> tuple[float, float]:
+    task = recipe.task(untrained(recipe), CPU)
+    taken = steps(task, recipe.schedule, recipe.seed, CPU, gains_from_bfloat16(CPU))
+    return _until_target(task.model, taken, task.validate)
 
 
 def _until_target(
-    model: torch.nn.Module, taken: Iterator[object], validate: Callable[[], float], every: int
+    model: torch.nn.Module, taken: Iterator[object], validate: Callable[[], float], allowed: float = 3600
 ) -> tuple[float, float]:
     """The best score and the seconds of training, which leave out validation."""
     best = seconds = 0.0
-    while best < _TARGET and seconds < _MOST_SECONDS:
+    while best < _TARGET and seconds < allowed:
         model.train()
-        seconds += timed(lambda: list(islice(taken, every)))[1]
+        seconds += timed(lambda: list(islice(taken, _VALIDATE_EVERY)))[1]
         model.eval()
         with torch.no_grad():
             best = max(best, validate())

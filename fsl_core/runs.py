@@ -223,10 +223,11 @@ def write_run(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def expected_seconds(recipe: Recipe) -> float:
-    """Training time, at the pace of a shipped run of the same model, or else of the same data set."""
+    """Training time, at the pace of the most similar shipped run of the same model, or else of the same data set."""
+    wanted = recipe.described()
     for prefix in (f"{recipe.name}-", recipe.name.partition("-")[0]):
-        for path in sorted(SHIPPED.glob(f"{prefix}*/{TRAINING}")):
-            record = TrainingRecord.read(path)
+        if records := [TrainingRecord.read(path) for path in sorted(SHIPPED.glob(f"{prefix}*/{TRAINING}"))]:
+            record = max(records, key=lambda run: sum(run.config.get(name) == wanted[name] for name in wanted))
             return record.origin.seconds / record.curve[-1]["step"] * recipe.schedule.steps
     return 0.0
 

@@ -14,7 +14,7 @@ from fsl_core.experiments.glyph_recipe import GlyphRecipe
 from fsl_core.experiments.own_texts import OwnTexts
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.text_recipe import LEARNING_RATES
-from fsl_core.runs import SHIPPED, WEIGHTS, Runs, first_losses, run_name
+from fsl_core.runs import SHIPPED, WEIGHTS, Runs, expected_seconds, first_losses, run_name
 
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001
@@ -47,6 +47,11 @@ def one_of_each_kind():
             (recipe, type(protocol), bool(sampling), *paths) if slow else (recipe, protocol), (recipe, protocol)
         )
     return kinds.values()
+
+
+def test_time_is_estimated_from_the_most_similar_run():
+    for recipe in FIRST_SEEDS:
+        assert expected_seconds(recipe) == pytest.approx(Runs().training(recipe).origin.seconds), run_name(recipe)
 
 
 def test_results_has_the_documented_shape(results):
