@@ -28,6 +28,7 @@ class Chapter:
         shell = get_ipython()
         self.settings = Settings.checked(parameters, shell.user_ns["In"] if shell else ())
         self.runs = Runs(self.settings.recompute, self.settings.device)
+        self._on_one_seed = False
         say("**Settings:** " + ", ".join(f"`{name}={value!r}`" for name, value in parameters.items()))
         if self.settings.budget == "smoke":
             say("**The smoke budget only checks that the code runs. Its numbers mean nothing.**")
@@ -62,8 +63,9 @@ class Chapter:
         if not all(self.runs.can_score(*job) for row in rows for job in row.jobs):
             first_seeds = [replace(row, recipes=row.recipes[:1]) for row in rows]
             if all(self.runs.has_weights(recipe) for row in first_seeds for recipe in row.recipes):
-                say("*Only the first training seed's weights are at hand, so these settings are scored on it alone.*")
-                rows = first_seeds
+                if not self._on_one_seed:
+                    say("*Only the first training seed's weights are at hand, so new settings are scored on it alone.*")
+                rows, self._on_one_seed = first_seeds, True
         return Report(self.runs, rows)
 
 
