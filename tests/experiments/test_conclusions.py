@@ -1,5 +1,6 @@
 """The book's numbers come from the records, but its conclusions are prose. These tests tie the two together."""
 
+import json
 from functools import cache
 
 import pytest
@@ -42,6 +43,9 @@ def test_the_readme_repeats_the_records():
         assert f"| {table(name).score(model, setting).value:.1f} |" in readme
     for model in (VAE, GLOBAL_PROTOTYPES):
         assert f"| {table('integration').score(model, AMONG, 'both').value:.1f} |" in readme
+    fit = json.loads((SOURCES / "book/speed/setfit.json").read_text("utf-8"))["lines"][0]
+    assert f"about {round(fit['theirs'] / fit['ours'], -2):.0f} times" in readme
+    assert f"SetFit gets {fit['check'].split()[-1]}" in readme
 
 
 def test_routing_helps_only_with_wrong_labels():
