@@ -104,7 +104,10 @@ def _until_target(
     best = seconds = 0.0
     while best < _TARGET and seconds < allowed:
         model.train()
-        seconds += timed(lambda: list(islice(taken, _VALIDATE_EVERY)))[1]
+        done, spent = timed(lambda: list(islice(taken, _VALIDATE_EVERY)))
+        if not done:  # the schedule has ended
+            break
+        seconds += spent
         model.eval()
         with torch.no_grad():
             best = max(best, validate())
