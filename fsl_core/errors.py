@@ -23,3 +23,11 @@ class RunError(FslError):
 
 class InputError(FslError, ValueError):
     """A reader's own text, drawing, label or file cannot be used."""
+
+
+class UnusableError(InputError):
+    """One text or drawing cannot be classified. `status` names the cause in a word or two, such as `"blank"`."""
+
+    def __init__(self, message: str, status: str = "unreadable") -> None:
+        super().__init__(message)
+        self.status = status
