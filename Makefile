@@ -39,9 +39,10 @@ smoke: $(INSTALLED)
 notebooks: $(INSTALLED)
 	.venv/bin/fsl book --update
 
+# From the top of the clone, so that the chapters' links to the manual open.
 lab: $(INSTALLED)
 	.venv/bin/pip install --quiet -c constraints.txt -e ".[lab]"
-	.venv/bin/jupyter lab notebooks
+	.venv/bin/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 install: $(INSTALLED)
 

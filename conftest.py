@@ -1,4 +1,4 @@
-"""nbval compares the committed outputs, so the notebooks must not see the reader's own runs."""
+"""nbval compares the committed outputs, so the notebooks must not see the reader's own runs or drawings."""
 
 import os
 from tempfile import TemporaryDirectory
@@ -7,4 +7,4 @@ from tempfile import TemporaryDirectory
 def pytest_configure(config):
     folder = TemporaryDirectory(prefix="fsl-runs-")
     config.add_cleanup(folder.cleanup)
-    os.environ["FSL_RUNS"] = folder.name
+    os.environ.update(FSL_RUNS=f"{folder.name}/runs", FSL_DRAWINGS=f"{folder.name}/drawings")

@@ -12,7 +12,7 @@ from fsl_core import TextClassifier
 from fsl_core.classifiers.text_encoders import DEFAULT, load_encoder
 from fsl_core.data.texts import load_intent_split
 from fsl_core.hardware import encoder_precision
-from fsl_core.runs import CPU
+from fsl_core.provenance import CPU
 
 
 def races() -> Iterator[Race]:

@@ -1,12 +1,14 @@
 """What a user waits for, and how that grows. Each line is measured in a new process, on inputs of our own making."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.timing import timed, typical
@@ -64,14 +66,13 @@ def _widgets() -> Iterator[tuple[str, float]]:
 
     routing, moves = RoutingWidget(Runs(device="cpu").model(Intents().recipe()), *example_sentences(False)), count()
     yield "Routing widget: move a slider", typical(lambda: setattr(routing.iterations, "value", 4 + next(moves)), 5)
+    scratch = TemporaryDirectory()
+    os.environ["FSL_DRAWINGS"] = scratch.name  # not the reader's own
     canvas = DrawingWidget(GlyphClassifier("cpu").fit(_drawings(16), list("abcdefgh") * 2))
 
-    def press(button: Any) -> None:
-        canvas.canvas.strokes = [[40, 40, 200, 60, 120, 200]]
-        canvas.pressed(button)
-
-    for button in (canvas.classify, canvas.add):
-        yield f"Canvas: press *{button.description}*", typical(partial(press, button))
+    for action in ("classify", "add"):
+        press = partial(canvas.answer, action, [[40, 40, 200, 60, 120, 200]], "my character")
+        yield f"Canvas: press *{action.title()}*", typical(press)
 
 
 def _growth(kind: str, classes: int, queries: int, words: int) -> Line:

@@ -19,8 +19,8 @@ from fsl_core.experiments.arsc import Arsc
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.hardware import gains_from_bfloat16
 from fsl_core.models.heads import PrototypicalHead, squared_error
+from fsl_core.provenance import CPU, untrained
 from fsl_core.records import Recipe
-from fsl_core.runs import CPU, untrained
 from fsl_core.training import steps
 
 _EPISODES = 30
@@ -34,15 +34,18 @@ def token_lists(tokens: Tokens) -> list[Tensor]:
 
 def induction() -> Iterator[Race]:
     book = Arsc().recipes("induction")[0].changed(dropout=0)  # dropout would make the two sides' losses differ
-    yield _induction_race(book.changed(most_tokens=10**6), "whole reviews")
+    whole = book.changed(most_tokens=10**6)
+    yield _induction_race(whole, "whole reviews")
     yield _induction_race(book, f"cut to {book.most_tokens} tokens")
+    if gains_from_bfloat16(CPU):
+        yield _induction_race(whole, "whole, our side in bfloat16", bfloat16=True)
 
 
-def _induction_race(recipe: Recipe, length: str) -> Race:
+def _induction_race(recipe: Recipe, length: str, bfloat16: bool = False) -> Race:
     network = untrained(recipe)
     reference = plain.PaddedInduction(network)
     network.episode_loss = watched = Mock(wraps=network.episode_loss)  # keeps the episodes for the other side
-    taken = steps(recipe.task(network, CPU), recipe.schedule, recipe.seed, CPU, gains_from_bfloat16(CPU))
+    taken = steps(recipe.task(network, CPU), recipe.schedule, recipe.seed, CPU, bfloat16)
     our_loss, ours = timed(lambda: _mean_loss(terms["loss"] for terms in taken))
     seen = [(token_lists(call.args[0]), call.args[1]) for call in watched.call_args_list]
     their_loss, theirs = timed(lambda: _mean_loss(_padded_steps(reference, seen, recipe)))

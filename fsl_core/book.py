@@ -17,6 +17,7 @@ from traitlets.config import Config
 
 from fsl_core.errors import FslError, SettingError
 from fsl_core.runs import BUILD_BEGAN
+from fsl_core.site import check_site, publish
 
 _PACKAGE = Path(__file__).parent
 SOURCES = _PACKAGE / "_book" if (_PACKAGE / "_book").exists() else _PACKAGE.parent  # a wheel, or a checkout
@@ -30,8 +31,7 @@ def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Pa
     if update and changed:
         raise SettingError("--update stores the default build only, since others can show benchmark data")
     site = folder.resolve() / "html"
-    if site.exists() and any(site.iterdir()) and not (site / ".buildinfo").exists():
-        raise SettingError(f"{site} holds files that are not a rendered book. Choose another folder.")
+    check_site(site)
 
     with TemporaryDirectory(prefix="fsl-chapters-") as temporary:
         chapters = sorted((SOURCES / "notebooks").glob("*.ipynb"))
@@ -51,7 +51,7 @@ def build(folder: Path, settings: Mapping[str, str], update: bool = False) -> Pa
 
 
 def render(notebooks: Path, site: Path) -> None:
-    """Replace `site` with the prose pages and these executed chapters."""
+    """Write the prose pages and these executed chapters into `site`."""
     with TemporaryDirectory(prefix="fsl-book-") as temporary:
         stage = Path(temporary)
         shutil.copytree(SOURCES / "book", stage / "book")
@@ -63,8 +63,7 @@ def render(notebooks: Path, site: Path) -> None:
         rendered = subprocess.run(command, capture_output=True, text=True, check=False)
         if rendered.returncode:
             raise FslError(f"Jupyter Book failed:\n{rendered.stdout}{rendered.stderr}")
-        shutil.rmtree(site, ignore_errors=True)
-        shutil.copytree(stage / "_build" / "html", site)
+        publish(stage / "_build" / "html", site)
 
 
 def _prepare_worker(began: float, workers: int) -> None:

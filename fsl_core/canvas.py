@@ -1,94 +1,110 @@
 """A canvas in Jupyter: draw a character, make it a class, and see the VAE draw more."""
 
+from base64 import b64encode
+from collections import Counter
+from copy import copy
 from io import BytesIO
+from itertools import count
+from pathlib import Path
+from typing import Any
 
 import anywidget
-import ipywidgets
 import numpy as np
 import traitlets
 from PIL import Image, ImageDraw
 
 from fsl_core.classifiers.glyphs import GlyphClassifier
+from fsl_core.data.own_images import read_drawing
+from fsl_core.data.sketchbook import Sketchbook
+from fsl_core.errors import InputError
+from fsl_core.files import drawings_folder
+
+Strokes = list[list[float]]  # each is x, y, x, y, ...
+Reply = dict[str, Any]  # a "message", and perhaps "samples" or "strokes"
 
 _SIDE, _PEN = 240, 6
 
 
-class Canvas(anywidget.AnyWidget):
-    strokes = traitlets.List[list[float]]().tag(sync=True)  # each is x, y, x, y, ...
-    _esm = """
-    export default { render({ model, el }) {
-      const canvas = Object.assign(document.createElement("canvas"), { width: SIDE, height: SIDE });
-      canvas.style.cssText = "background: white; border: 1px solid grey; touch-action: none";
-      const pen = Object.assign(canvas.getContext("2d"), { lineWidth: PEN, lineCap: "round", lineJoin: "round" });
-      let current = [];
-      function paint() {
-        pen.clearRect(0, 0, SIDE, SIDE);
-        for (const stroke of [...model.get("strokes"), current]) {
-          pen.beginPath();
-          for (let i = 0; i < stroke.length; i += 2) pen.lineTo(stroke[i], stroke[i + 1]);
-          pen.stroke();
-        }
-      }
-      canvas.onpointerdown = (event) => {
-        canvas.setPointerCapture(event.pointerId);
-        current = [event.offsetX, event.offsetY, event.offsetX + 1, event.offsetY];
-      };
-      canvas.onpointermove = (event) => {
-        if (current.length) current.push(event.offsetX, event.offsetY);
-        paint();
-      };
-      canvas.onpointerup = () => {
-        if (!current.length) return;
-        const strokes = [...model.get("strokes"), current];
-        current = [];
-        model.set("strokes", strokes);
-        model.save_changes();
-      };
-      model.on("change:strokes", paint);
-      paint();
-      el.append(canvas);
-    } };
-    """.replace("SIDE", str(_SIDE)).replace("PEN", str(_PEN))
+class DrawingWidget(anywidget.AnyWidget):
+    """Adds the reader's drawings, today's and earlier ones, to a copy of `classifier`."""
 
-    def image(self) -> Image.Image:
-        image = Image.new("L", (_SIDE, _SIDE), "white")
-        for stroke in self.strokes:
-            ImageDraw.Draw(image).line(stroke, fill="black", width=_PEN, joint="curve")
-        return image
+    _esm, _css = (Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".js", ".css"))
+    classes = traitlets.List[tuple[str, int]]().tag(sync=True)
+    note = traitlets.Unicode().tag(sync=True)
+    pen = traitlets.Int(_PEN).tag(sync=True)
 
-
-class DrawingWidget(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, classifier: GlyphClassifier) -> None:
-        self.classifier, self.canvas = classifier, Canvas()
-        self.name = ipywidgets.Text("my character", description="Class")
-        self.add, self.classify, self.clear = (ipywidgets.Button(description=x) for x in ("Add", "Classify", "Clear"))
-        # A text box, since a label would typeset a class name as mathematics.
-        self.message = ipywidgets.Text(disabled=True, layout={"width": "95%"})
-        self.samples = ipywidgets.Image(layout={"display": "none", "width": "560px"})
-        for button in (self.add, self.classify, self.clear):
-            button.on_click(self.pressed)
-        buttons = ipywidgets.HBox([self.add, self.classify, self.clear])
-        super().__init__([self.canvas, self.name, buttons, self.message, self.samples])
+        super().__init__()
+        self._given, self._seeds = copy(classifier), count()
+        self.sketchbook = Sketchbook(drawings_folder())
+        self._fit_again()
+        self.on_msg(lambda _, request, buffers: self.send(self.answer(**request)))
 
-    def pressed(self, button: ipywidgets.Button) -> None:
+    def answer(self, action: str, strokes: Strokes, name: str) -> Reply:
+        """What the page shows after a button was pressed."""
         try:
-            if button is self.clear:
-                self.canvas.strokes, self.message.value = [], ""
-            elif not self.canvas.strokes:
-                self.message.value = "Draw something first."
-            elif button is self.add:
-                self._learn(self.name.value.strip())
-            else:
-                label, probability, novelty = self.classifier.answers([self.canvas.image()]).iloc[0]
-                self.message.value = f"{label}: probability {probability:.2f}, novelty {novelty:.2f}"
-        except ValueError as error:
-            self.message.value = str(error)
+            match action:
+                case "add":
+                    return self._add(_image(strokes), name.strip())
+                case "classify":
+                    found = self.classifier.answers([_image(strokes)]).iloc[0]
+                    numbers = f"probability {found.probability:.2f}, novelty {found.novelty:.2f}"
+                    return {"message": f"This looks like “{found.label}”: {numbers}."}
+                case "undo add":
+                    return self._undo_add()
+                case _:
+                    return self._draw(name.strip(), "More of")
+        except (ValueError, OSError) as error:
+            return {"message": str(error), "strokes": strokes if action == "add" else None}
 
-    def _learn(self, label: str) -> None:
+    def _add(self, image: Image.Image, label: str) -> Reply:
         if not label:
-            raise ValueError("Name the class first.")
-        self.classifier.partial_fit([self.canvas.image()], [label])
-        sheet, file = np.hstack(list(np.pad(self.classifier.generate(label), [(0, 0), (2, 2), (2, 2)]))), BytesIO()
-        Image.fromarray(sheet < 0.5).save(file, "PNG")
-        self.samples.value, self.samples.layout.display, self.canvas.strokes = file.getvalue(), None, []
-        self.message.value = f"Drawings of {label}: {np.sum(self.classifier.labels_ == label)}. The model drew these:"
+            raise InputError("Name the class first.")
+        learnt = copy(self.classifier).partial_fit([image], [label])
+        self._drawn[self.sketchbook.add(image, label)] = label
+        self._use(learnt)
+        return self._draw(label, "Added and saved. The model's own drawings of")
+
+    def _undo_add(self) -> Reply:
+        if not self._drawn:
+            raise InputError("You have added no drawing.")
+        path, label = list(self._drawn.items())[-1]
+        self.sketchbook.put_aside(path)
+        self._fit_again()
+        return {"message": f"Removed your last drawing of “{label}”."}
+
+    def _draw(self, label: str, opening: str) -> Reply:
+        if label not in dict(self.classes):
+            raise InputError(f"There is no class “{label}” yet. Choose one from the list, or add a drawing of it.")
+        samples = self.classifier.generate(label, seed=next(self._seeds))
+        return {"message": f"{opening} “{label}”:", "samples": [_data_url(sample) for sample in samples]}
+
+    def _fit_again(self) -> None:
+        self._drawn, faults = {}, []
+        for path, label in self.sketchbook.drawings().items():
+            try:
+                read_drawing(path, 0)
+                self._drawn[path] = label
+            except InputError as error:
+                faults.append(str(error))
+        self.note = " ".join([f"Your drawings are kept in {self.sketchbook.folder}.", *faults])
+        fresh = copy(self._given)
+        self._use(fresh.partial_fit(list(self._drawn), list(self._drawn.values())) if self._drawn else fresh)
+
+    def _use(self, classifier: GlyphClassifier) -> None:
+        self.classifier, self.classes = classifier, sorted(Counter(map(str, classifier.labels_)).items())
+
+
+def _image(strokes: Strokes) -> Image.Image:
+    if not strokes:
+        raise InputError("Draw something first.")
+    image = Image.new("L", (_SIDE, _SIDE), "white")
+    for stroke in strokes:
+        ImageDraw.Draw(image).line(stroke, fill="black", width=_PEN, joint="curve")
+    return image
+
+
+def _data_url(sample: np.ndarray) -> str:
+    file = BytesIO()
+    Image.fromarray(sample < 0.5).save(file, "PNG")
+    return f"data:image/png;base64,{b64encode(file.getvalue()).decode()}"

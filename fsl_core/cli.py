@@ -60,7 +60,7 @@ def _book(options: argparse.Namespace) -> None:
 
 def _reproduce(options: argparse.Namespace) -> None:
     from fsl_core.experiments.catalogue import book_rows, results
-    from fsl_core.experiments.tables import KEY, tabulate
+    from fsl_core.experiments.tables import KEY, score_rows, tabulate
     from fsl_core.scheduling import reproduce
     from fsl_core.workers import Cluster, Processes, ThisProcess, Workers
 
@@ -71,14 +71,14 @@ def _reproduce(options: argparse.Namespace) -> None:
     else:
         workers = ThisProcess(options.device) if options.jobs == 1 else Processes(options.jobs, options.device)
     runs = reproduce([job for row in rows for job in row.jobs], workers, options.again)
-    table = tabulate(runs, rows)
+    table = tabulate(rows, score_rows(runs, rows))
     table = table.merge(results()[[*KEY, "value"]].rename(columns={"value": "book"}), how="left", on=KEY)
     print(table[[*KEY, "value", "ci95", "book", "published", "source"]].round(2).to_string(index=False, na_rep=""))
     print(f"The runs are in {runs.own}")
 
 
 def _check_gpu(options: argparse.Namespace) -> None:
-    from fsl_core.experiments.gpu_check import TOLERANCE, disagreements, timings
+    from fsl_core.experiments.gpu_check import MIXED_TOLERANCE, TOLERANCE, disagreements, mixed_disagreement, timings
     from fsl_core.hardware import resolve_device
 
     device = resolve_device(options.device)
@@ -86,6 +86,9 @@ def _check_gpu(options: argparse.Namespace) -> None:
     print(errors.to_string(float_format="{:.1e}".format, header=False), flush=True)
     if not (errors <= TOLERANCE).all():
         raise FslError(f"{device} and the CPU differ by more than {TOLERANCE} of a result's length")
+    if not (mixed := mixed_disagreement(device)) <= MIXED_TOLERANCE:
+        raise FslError(f"in mixed precision, the gradient on {device} is off by {mixed:.2f} of its length")
+    print(f"Induction Network, gradient as in training: {mixed:.1e}")
     print(f"{device} agrees with the CPU.\n\n{timings(device).to_string(float_format='{:.1f}'.format)}")
 
 

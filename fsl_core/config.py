@@ -1,13 +1,20 @@
 """The base of every frozen configuration."""
 
 import json
-from typing import Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from fsl_core.errors import SettingError
 from fsl_core.files import fingerprint
 
 Budget = Literal["smoke", "book", "paper"]
+
+
+def check_choice(name: str, value: object, choices: Any) -> None:
+    """Refuse a value that is not one of a `Literal`'s."""
+    if value not in get_args(choices):
+        raise SettingError(f"{name}={value!r} is unknown: choose from {', '.join(map(repr, get_args(choices)))}")
 
 
 class Config(BaseModel):

@@ -64,8 +64,10 @@ def draw(random: np.random.Generator, pool: np.ndarray, count: int) -> np.ndarra
 
 def check_episode_shape(labels: Tensor, classes: Sequence[str], ways: int, shots: int, queries: int) -> None:
     """Refuse an episode that some class could not fill."""
-    if not 2 <= ways <= len(classes):
-        raise SettingError(f"ways={ways} is impossible: this split has {len(classes)} classes, and an episode needs 2")
+    if ways < 2:
+        raise SettingError(f"ways={ways} is impossible: an episode needs at least 2 classes")
+    if ways > len(classes):
+        raise SettingError(f"ways={ways} is impossible: this split has only {len(classes)} classes")
     sizes = labels.bincount()
     if (size := int(sizes.min())) < shots + queries:
         wanted = (

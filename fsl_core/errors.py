@@ -1,8 +1,12 @@
-"""Errors that a reader can act on. The command line prints them without a traceback."""
+"""Errors that a reader can act on. The command line and notebooks print them without a traceback."""
 
 
 class FslError(Exception):
     """Base of the errors below."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of the traceback."""
+        return [f"{type(self).__name__}: {self}"]
 
 
 class SettingError(FslError, ValueError):

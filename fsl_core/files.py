@@ -21,6 +21,11 @@ def runs_folder() -> Path:
     return Path(os.environ.get("FSL_RUNS") or platformdirs.user_data_path("fsl_core") / "runs").expanduser()
 
 
+def drawings_folder() -> Path:
+    """What the reader has drawn on the canvas."""
+    return Path(os.environ.get("FSL_DRAWINGS") or platformdirs.user_data_path("fsl_core") / "drawings").expanduser()
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that replaces `path` only once it is complete."""

@@ -1,13 +1,14 @@
 """What a run is asked to do, and the JSON records that it leaves."""
 
+import math
 import subprocess
 from abc import abstractmethod
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import torch
-from pydantic import BaseModel, JsonValue, NonNegativeInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, JsonValue, NonNegativeInt, ValidationError
 from torch import nn
 
 from fsl_core import hardware
@@ -38,6 +39,13 @@ class Recipe(Config):
     @abstractmethod
     def task(self, model: Any, device: torch.device) -> Task: ...
 
+    def data_key(self) -> str:
+        """A fingerprint of the training data, as in `Task.data`, to tell whether a stored run still holds."""
+        return ""
+
+    def validation_key(self) -> str:
+        return ""
+
     def pretrained(self) -> str:
         """A fingerprint of whatever the model needs besides its stored weights."""
         return ""
@@ -56,6 +64,10 @@ class Protocol(Config):
 
     def check(self) -> None:
         """Raise `SettingError` if the data cannot fill this protocol. Called before any training."""
+
+    def data_key(self) -> str:
+        """A fingerprint of the data, as in `Outcome.data`, to tell whether a stored score still holds."""
+        return ""
 
     def companions(self) -> tuple[Recipe, ...]:
         """Other models that the measurement needs. With any, `measure` gets a tuple: the model, then these."""
@@ -89,10 +101,11 @@ class Record(BaseModel):
     format: Literal[1] = 1
     config: dict[str, JsonValue]
     weights: str  # the fingerprint of the weights that were trained, or scored
+    made_from: dict[str, str] = {}  # fingerprints of what else decided the result: see `provenance`
     origin: Origin
 
     def as_file(self) -> bytes:
-        return self.model_dump_json().encode() + b"\n"
+        return self.model_dump_json(exclude=None if self.made_from else {"made_from"}).encode() + b"\n"
 
     def write(self, path: Path) -> None:
         with atomic_write(path) as file:
@@ -113,7 +126,7 @@ class Record(BaseModel):
 
 class TrainingRecord(Record):
     pretrained: str
-    curve: list[dict[str, float]]
+    curve: list[dict[str, Annotated[float, BeforeValidator(lambda x: math.nan if x is None else x)]]]  # JSON has no NaN
     first_losses: list[float]  # in float32 on the CPU, so that any machine can check that the code still agrees
 
 

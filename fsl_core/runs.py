@@ -1,82 +1,71 @@
-"""The run store. A run is a function of its configuration: it is found under exactly that, or computed.
-
-<recipe name>-<recipe key>/
-    training.json                          the recipe, learning curve and origin
-    weights.safetensors                    half precision
-    scores/<protocol key>-<weights>.json   one for each protocol measured on those weights
-"""
+"""A run is a function of its configuration: it is found under exactly that, or computed."""
 
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import safetensors.torch
 import torch
 from filelock import FileLock
 
 from fsl_core import hardware
+from fsl_core.config import check_choice
 from fsl_core.data.download import if_data_is_at_hand
+from fsl_core.data.texts import forget_own_intents
 from fsl_core.errors import NeedsTrainingError, RunError
-from fsl_core.files import atomic_write, fingerprint, runs_folder
-from fsl_core.records import Origin, Protocol, Recipe, ScoreRecord, TrainingRecord
-from fsl_core.training import seeded, steps, train
+from fsl_core.files import fingerprint, runs_folder
+from fsl_core.provenance import (
+    CODE,
+    CPU,
+    first_losses,
+    score_inputs,
+    training_inputs,
+    untrained,
+)
+from fsl_core.records import Origin, Outcome, Protocol, Recipe, ScoreRecord, TrainingRecord
+from fsl_core.store import NO_WEIGHTS, SHIPPED, TRAINING, WEIGHTS, Found, Scored, Store, run_name, score_name, write_run
+from fsl_core.training import train
 
-SHIPPED = Path(__file__).with_name("shipped")
-TRAINING, WEIGHTS = "training.json", "weights.safetensors"
-CPU = torch.device("cpu")
 BUILD_BEGAN = "FSL_BUILD_BEGAN"  # a time, set while the book is built, so that its chapters train each run only once
-_NO_WEIGHTS = "none"
 
 Recompute = Literal["nothing", "evaluation", "training"]
 Job = tuple[Recipe | None, Protocol]  # a baseline that needs no training has no recipe
-
-
-@dataclass(frozen=True)
-class Scored:
-    record: ScoreRecord
-    path: Path
-    source: Literal["stored", "scored now", "trained now"]
-
-
-def run_name(recipe: Recipe | None) -> str:
-    return f"{recipe.name}-{recipe.key}" if recipe else "untrained"
-
-
-def first_losses(recipe: Recipe, device: torch.device = CPU, count: int = 3) -> list[float]:
-    """The total loss at the recipe's first steps, in float32."""
-    task = recipe.task(untrained(recipe).to(device), device)
-    return [
-        float(sum(terms.values())) for terms in islice(steps(task, recipe.schedule, recipe.seed, device, False), count)
-    ]
 
 
 class Runs:
     """Answers from the shipped runs and the reader's own, and writes only to the reader's folder.
 
     `recompute` says how much to do afresh. With `skip_finished`, `"training"` keeps the reader's finished work.
+    A stored result answers only while the code, data and weights that made it are unchanged.
     """
 
     def __init__(
         self,
         recompute: Recompute = "nothing",
-        device: str = "auto",
+        device: str | torch.device = "auto",
         skip_finished: bool = False,
         folder: Path | None = None,
     ) -> None:
+        check_choice("recompute", recompute, Recompute)
         self.recompute, self.skip_finished = recompute, skip_finished
         self.device = hardware.resolve_device(device)
         self.own = folder or runs_folder()
-        self.roots = [self.own] if recompute == "training" else [SHIPPED, self.own]
-        self._trained_now: set[Recipe] = set()
+        self._trained_now: set[Path] = set()
         self._answers: dict[Job, Scored] = {}
         # Protocols cache their encodings by model, so the last few models stay the same objects.
-        self._loaded = lru_cache(maxsize=4)(lambda recipe: self._load(recipe, self.device))
+        self._loaded = lru_cache(maxsize=4)(lambda recipe, folder, weights: self._load(recipe, folder, self.device))
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Forget what was checked: the reader may have changed their code or files since."""
+        self.store = Store(self.own, shipped=self.recompute != "training")
+        forget_own_intents()
 
     def require(self, jobs: Iterable[Job]) -> list[Job]:
         """The jobs left to do. Fails before any work if one is impossible, or needs training that is not allowed."""
@@ -89,27 +78,28 @@ class Runs:
         return pending
 
     def has_weights(self, recipe: Recipe) -> bool:
-        return self._with(recipe, WEIGHTS) is not None
+        return self.store.with_weights(recipe) is not None
 
     def can_score(self, recipe: Recipe | None, protocol: Protocol) -> bool:
         allowed = self.recompute == "training" or all(map(self.has_weights, needs(recipe, protocol)))
         return allowed or self.stored(recipe, protocol) is not None
 
     def stored(self, recipe: Recipe | None, protocol: Protocol) -> Scored | None:
-        """The answer, if one is already there and `recompute` accepts it."""
-        if (recipe, protocol) in self._answers:
-            return self._answers[recipe, protocol]
-        if self.recompute == "training" and not self.skip_finished:
+        """The answer, if one is already there, still holds, and `recompute` accepts it."""
+        earlier = self._answers.get((recipe, protocol))
+        afresh = (self.recompute == "training" and not self.skip_finished) or (
+            self.recompute == "evaluation" and all(map(self.has_weights, needs(recipe, protocol)))
+        )
+        if afresh and not earlier:
             return None
-        if self.recompute == "evaluation" and all(map(self.has_weights, needs(recipe, protocol))):
-            return None
-        for folder in (root / run_name(recipe) for root in self.roots):
-            if recipe is None or (folder / TRAINING).exists():
-                name = _score_name(protocol, TrainingRecord.read(folder / TRAINING).weights if recipe else _NO_WEIGHTS)
-                for path in (folder / name, self.own / folder.name / name):  # readers also score shipped weights
-                    if path.exists():
-                        self._answers[recipe, protocol] = Scored(ScoreRecord.read(path), path, "stored")
-                        return self._answers[recipe, protocol]
+        for path in self.store.score_paths(recipe, protocol):
+            if earlier and earlier.path == path and self.store.holds(earlier, protocol):
+                return earlier
+            if not afresh and path.exists():
+                found = Scored(ScoreRecord.read(path), path, "stored")
+                if self.store.holds(found, protocol):
+                    self._answers[recipe, protocol] = found
+                    return found
         return None
 
     def score(self, recipe: Recipe | None, protocol: Protocol) -> Scored:
@@ -120,35 +110,47 @@ class Runs:
 
     def measure(self, recipe: Recipe | None, protocol: Protocol) -> Scored:
         """Score, whether or not an answer is stored."""
-        # The fingerprint is that of the weights in memory: another process may be replacing the files.
-        model, weights = self._loaded(recipe) if recipe else (None, _NO_WEIGHTS)
-        if companions := protocol.companions():
-            model = model, *(self._loaded(companion)[0] for companion in companions)
+        models, weights, runs = [], [], [self._trained(needed) for needed in needs(recipe, protocol)]
+        for needed, run in zip(needs(recipe, protocol), runs, strict=True):
+            # The fingerprint is that of the weights in memory: another process may be replacing the files.
+            model, loaded = self._loaded(needed, run.folder, run.record.weights)
+            models.append(model)
+            weights.append(loaded)
         began = time.monotonic()
-        with torch.no_grad():
-            outcome = protocol.measure(model)
+        with torch.no_grad(), hardware.true_float32():
+            outcome = protocol.measure(tuple(models) if len(models) > 1 else models[0] if models else None)
+        _require_numbers(outcome, recipe)
         origin = Origin.here(outcome.data, self.device if recipe else CPU, outcome.precision, time.monotonic() - began)
-        record = ScoreRecord(config=protocol.described(), weights=weights, origin=origin, values=outcome.values)
-        record.write(self.own / run_name(recipe) / _score_name(protocol, record.weights))
-        return self.accept((recipe, protocol), record, recipe in self._trained_now)
+        record = ScoreRecord(
+            config=protocol.described(),
+            weights=weights[0] if recipe else NO_WEIGHTS,
+            made_from=score_inputs(
+                protocol, dict(zip(map(run_name, protocol.companions()), weights[1:], strict=False))
+            ),
+            origin=origin,
+            values=outcome.values,
+        )
+        path = self.own / (runs[0].folder.name if recipe else run_name(None)) / score_name(protocol, record.weights)
+        record.write(path)
+        trained = bool(runs) and runs[0].folder in self._trained_now
+        self._answers[recipe, protocol] = Scored(record, path, "trained now" if trained else "scored now")
+        return self._answers[recipe, protocol]
 
-    def accept(self, job: Job, record: ScoreRecord, trained: bool) -> Scored:
-        """Take a record that was just written to the reader's folder as the job's answer."""
-        path = self.own / run_name(job[0]) / _score_name(job[1], record.weights)
-        self._answers[job] = Scored(record, path, "trained now" if trained else "scored now")
-        return self._answers[job]
+    def accept(self, job: Job, scored: Scored, trained: bool) -> None:
+        """Take a score that a worker has just left in the reader's folder as the job's answer."""
+        self._answers[job] = replace(scored, source="trained now" if trained else "scored now")
 
     def training(self, recipe: Recipe) -> TrainingRecord:
         """The record of the run, with its learning curve."""
-        folder = None if self.recompute == "training" else self._with(recipe, TRAINING)
-        return TrainingRecord.read((folder or self._weights_folder(recipe)) / TRAINING)
+        found = None if self.recompute == "training" else next(self.store.found(recipe), None)
+        return (found or self._trained(recipe)).record
 
     def model(self, recipe: Recipe) -> Any:
         """The trained model: frozen, in float32, on the CPU."""
-        return self._load(recipe, CPU)[0]
+        self.look_again()
+        return self._load(recipe, self._trained(recipe).folder, CPU)[0]
 
-    def _load(self, recipe: Recipe, device: torch.device) -> tuple[Any, str]:
-        folder = self._weights_folder(recipe)
+    def _load(self, recipe: Recipe, folder: Path, device: torch.device) -> tuple[Any, str]:
         record, stored = TrainingRecord.read(folder / TRAINING), (folder / WEIGHTS).read_bytes()
         if fingerprint(stored) != record.weights:
             raise RunError(f"{folder / WEIGHTS} is not the file that this run saved. Delete it, and train again.")
@@ -158,40 +160,44 @@ class Runs:
         model.load_state_dict(safetensors.torch.load(stored))
         return model.eval().requires_grad_(False).to(device), record.weights
 
-    def _with(self, recipe: Recipe, file: str) -> Path | None:
-        folders = (root / run_name(recipe) for root in self.roots)
-        return next((folder for folder in folders if (folder / file).exists() and (folder / TRAINING).exists()), None)
-
     def _require_weights(self, recipes: Iterable[Recipe]) -> None:
-        missing = [recipe for recipe in recipes if not self.has_weights(recipe)]
-        if missing and self.recompute != "training":
-            names = ", ".join(dict.fromkeys(recipe.name for recipe in missing))
-            minutes = max(1, round(sum(map(expected_seconds, missing)) / 60))
-            raise NeedsTrainingError(
-                f"These settings need weights that are not at hand: {names}. "
-                f'Set recompute="training" to train them, which takes about {minutes} min on one core.'
-            )
+        missing = [recipe for recipe in recipes if self.recompute != "training" and not self.has_weights(recipe)]
+        if not missing:
+            return
+        names = ", ".join(dict.fromkeys(recipe.name for recipe in missing))
+        cause = f"These settings need weights that are not at hand: {names}."
+        for (recipe, folder, _), change in self.store.changes.items():
+            if change and recipe in missing:
+                cause = f"The weights in {folder} are out of date: {change} has changed."
+        minutes = max(1, round(sum(map(expected_seconds, missing)) / 60))
+        raise NeedsTrainingError(
+            f'{cause} Set recompute="training" to train them, which takes about {minutes} min on one core.'
+        )
 
-    def _weights_folder(self, recipe: Recipe) -> Path:
+    def _trained(self, recipe: Recipe) -> Found:
+        """The run with its weights, trained first if `recompute` says so."""
         self._require_weights([recipe])
-        if self.recompute == "training" and recipe not in self._trained_now:
-            folder = self.own / run_name(recipe)
-            folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / "lock"):
-                began = float(os.environ.get(BUILD_BEGAN, "inf"))
-                if self.has_weights(recipe) and (folder / TRAINING).stat().st_mtime > began:
-                    self._trained_now.add(recipe)
-                elif not (self.skip_finished and self.has_weights(recipe)):
-                    self._train(recipe, folder)
-        return self._with(recipe, WEIGHTS) or self.own / run_name(recipe)
+        found = self.store.with_weights(recipe)
+        if found and (self.recompute != "training" or found.folder in self._trained_now):
+            return found
+        with FileLock(self.own / run_name(recipe) / "lock"):
+            found, began = self.store.with_weights(recipe), float(os.environ.get(BUILD_BEGAN, "inf"))
+            if found and (found.folder / WEIGHTS).stat().st_mtime > began:
+                self._trained_now.add(found.folder)
+            elif not (found and self.skip_finished):
+                found = self._train(recipe, self.store.folder(recipe))
+        return found
 
-    def _train(self, recipe: Recipe, folder: Path) -> None:
+    def _train(self, recipe: Recipe, folder: Path) -> Found:
         checkpoint, bfloat16 = folder / "checkpoint.pt", hardware.gains_from_bfloat16(self.device)
         for leftover in folder.glob("*.partial"):  # from a run that was killed while saving
             leftover.unlink()
-        losses = first_losses(recipe)
+        losses, inputs = first_losses(recipe), training_inputs(recipe)
         task = recipe.task(untrained(recipe).to(self.device), self.device)
-        trained = train(task, recipe.schedule, recipe.seed, self.device, bfloat16, checkpoint, recipe.name)
+        with hardware.true_float32():
+            trained = train(
+                task, recipe.schedule, recipe.seed, self.device, bfloat16, checkpoint, recipe.name, inputs[CODE]
+            )
         state = task.model.state_dict()
         weights = safetensors.torch.save(
             {name: (x.half() if x.is_floating_point() else x).cpu().contiguous() for name, x in state.items()}
@@ -199,6 +205,7 @@ class Runs:
         record = TrainingRecord(
             config=recipe.described(),
             weights=fingerprint(weights),
+            made_from=inputs,
             pretrained=recipe.pretrained(),
             curve=trained.curve,
             first_losses=losses,
@@ -206,20 +213,16 @@ class Runs:
         )
         write_run(folder, {WEIGHTS: weights, TRAINING: record.as_file()})
         checkpoint.unlink(missing_ok=True)
-        self._trained_now.add(recipe)
+        self._trained_now.add(folder)
+        self.store.changes[recipe, folder, record.weights] = ""
+        return Found(folder, record)
 
 
-def read_run(folder: Path) -> dict[str, bytes]:
-    return {name: (folder / name).read_bytes() for name in (TRAINING, WEIGHTS)}
-
-
-def write_run(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Replace a run's weights and record. A record never stands beside other weights than its own."""
-    with atomic_write(folder / TRAINING) as record, atomic_write(folder / WEIGHTS) as weights:
-        for file, name in ((record, TRAINING), (weights, WEIGHTS)):
-            file.write(files[name])
-            file.flush()  # a full disk fails here, while the old run is whole
-        (folder / TRAINING).unlink(missing_ok=True)
+def _require_numbers(outcome: Outcome, recipe: Recipe | None) -> None:
+    for metric, values in outcome.values.items():
+        if (array := np.array(values)).dtype.kind == "f" and not np.isfinite(array).all():
+            name = recipe.name if recipe else "the baseline"
+            raise RunError(f"The {metric} of {name} is not a number: its encoder or head gives NaN or infinity.")
 
 
 def expected_seconds(recipe: Recipe) -> float:
@@ -235,12 +238,3 @@ def expected_seconds(recipe: Recipe) -> float:
 def needs(recipe: Recipe | None, protocol: Protocol) -> tuple[Recipe, ...]:
     """The runs whose weights a job reads."""
     return (recipe, *protocol.companions()) if recipe else ()
-
-
-def untrained(recipe: Recipe) -> Any:
-    with seeded(recipe.seed, CPU):
-        return recipe.build()
-
-
-def _score_name(protocol: Protocol, weights: str) -> str:
-    return f"scores/{protocol.key}-{weights}.json"

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from tqdm import tqdm
 
 from fsl_core.records import Protocol, Recipe
-from fsl_core.runs import Job, Runs, expected_seconds, needs, run_name
+from fsl_core.runs import Job, Runs, expected_seconds, needs
+from fsl_core.store import run_name
 from fsl_core.workers import Work, Workers
 
 _SCORE_SECONDS = 3  # a rough mean
@@ -26,7 +27,7 @@ def reproduce(jobs: Sequence[Job], workers: Workers, again: bool = False) -> Run
     for number, (work, scores) in enumerate(everything, 1):
         trained |= {work.recipe} if work.train else set()
         for protocol, scored in zip(work.protocols, scores, strict=True):
-            runs.accept((work.recipe, protocol), scored.record, work.recipe in trained)
+            runs.accept((work.recipe, protocol), scored, work.recipe in trained)
         finished += _seconds(work)
         left = (time.monotonic() - began) * (total - finished) / finished
         print(f"[{number}/{count}] {run_name(work.recipe)}, about {_duration(left)} left", file=sys.stderr)

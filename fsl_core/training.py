@@ -1,6 +1,7 @@
 """The one training loop. It knows no model: a task gives it named loss terms and a validation score."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,16 +9,17 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from fsl_core.config import Config
 from fsl_core.errors import RunError
 from fsl_core.files import atomic_write
+from fsl_core.progress import progress
 
 _WARMUP = 0.03  # of the steps
 _CHECK_EVERY = 50  # steps between looks at the loss, which make a GPU wait
@@ -53,7 +55,10 @@ class Trained:
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed PyTorch inside the block, and leave the caller's random state as it was."""
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` would also reset every other GPU's
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
         yield
 
 
@@ -74,22 +79,56 @@ def steps(
         yield {name: term.detach() for name, term in terms.items()}
 
 
+def _read_checkpoint(path: Path, made_from: str, device: torch.device) -> dict[str, Any] | None:
+    """None if there is none that this run can resume from."""
+    if not path.exists():
+        return None
+    content, checked = path.read_bytes(), BytesIO()
+    try:
+        # `torch.load` ignores the archive's checksums, and `zipfile` verifies each member as it reads it.
+        with ZipFile(BytesIO(content)) as archive, ZipFile(checked, "w") as copy:
+            for name in archive.namelist():
+                copy.writestr(name, archive.read(name))
+        state: dict[str, Any] = torch.load(BytesIO(checked.getvalue()), map_location=device, weights_only=True)
+    except Exception:  # damage can take any form
+        print(f"{path} is damaged, so this run starts again.", file=sys.stderr)
+        return None
+    if state.get("made from", made_from) != made_from:
+        print(f"{path} was made by other code or data, so this run starts again.", file=sys.stderr)
+        return None
+    return state
+
+
 def train(
-    task: Task, schedule: Schedule, seed: int, device: torch.device, bfloat16: bool, checkpoint: Path, title: str = ""
+    task: Task,
+    schedule: Schedule,
+    seed: int,
+    device: torch.device,
+    bfloat16: bool,
+    checkpoint: Path,
+    title: str = "",
+    code: str = "",
 ) -> Trained:
-    """Train, resuming from `checkpoint` if it exists, and leave the best validated weights in the model."""
-    state: dict[str, Any] = {"step": 0, "seconds": 0.0, "curve": [], "sums": {}, "best": None}
-    if checkpoint.exists():
+    """Train, resuming from a `checkpoint` of the same data and `code`, and leave the best validated weights."""
+    state: dict[str, Any] = {
+        "made from": task.data + code,
+        "step": 0,
+        "seconds": 0.0,
+        "curve": [],
+        "sums": {},
+        "best": None,
+    }
+    if resumed := _read_checkpoint(checkpoint, state["made from"], device):
         try:
-            state = torch.load(checkpoint, map_location=device, weights_only=True)
-            task.model.load_state_dict(state.pop("model"))
-            task.optimiser.load_state_dict(state.pop("optimiser"))
-        except Exception as error:
+            task.model.load_state_dict(resumed.pop("model"))
+            task.optimiser.load_state_dict(resumed.pop("optimiser"))
+        except (RuntimeError, ValueError, KeyError) as error:
             raise RunError(f"Cannot resume from {checkpoint}. Delete it to start this run again.") from error
+        state |= resumed
     curve, sums, start = state["curve"], state["sums"], state["step"]
     began, saved = time.monotonic() - state["seconds"], time.monotonic()
 
-    with tqdm(desc=title, total=schedule.steps, initial=start, disable=None, leave=False) as bar:
+    with progress(title, schedule.steps, start) as bar:
         for step, terms in enumerate(steps(task, schedule, seed, device, bfloat16, start), start + 1):
             bar.update()
             for name, term in terms.items():
@@ -105,11 +144,13 @@ def train(
                 task.model.eval()
                 with torch.no_grad():
                     score = task.validate()
+                if math.isnan(score):
+                    raise RunError(f"The validation score of {title} is not a number: its encoder or head gives NaN.")
                 if all(score >= point["validation"] for point in curve):
                     state["best"] = {name: value.clone() for name, value in task.model.state_dict().items()}
                 curve.append({"step": step, "validation": score, **means})
                 sums.clear()
-                bar.set_postfix(validation=f"{score:.1f}")
+                bar.set_postfix(validation=f"{score:.1f}", refresh=False)
             if time.monotonic() - saved >= _SAVE_SECONDS:
                 saved = time.monotonic()
                 state.update(step=step, seconds=saved - began)

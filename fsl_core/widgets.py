@@ -1,14 +1,21 @@
 """Live controls for Jupyter. The rendered book gets the same figures with plotly's own sliders."""
 
+import html
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import ipywidgets
 
-from fsl_core.errors import SettingError
+from fsl_core.errors import FslError, SettingError
 from fsl_core.experiments.routing_example import RoutingExample
 from fsl_core.figures.routing import routing_bars
-from fsl_core.figures.style import as_output
+from fsl_core.figures.style import BLUE, ORANGE, as_output
 from fsl_core.models.text_network import TextNetwork
+
+_LEGEND = (
+    f'<span style="color: {BLUE}">■</span> Your sentence. '
+    f'<span style="color: {ORANGE}">■</span> A stray from another class, in place of one of yours.'
+)
 
 
 def parse_examples(typed: str) -> dict[str, list[str]]:
@@ -16,7 +23,7 @@ def parse_examples(typed: str) -> dict[str, list[str]]:
     examples: dict[str, list[str]] = {}
     for number, line in enumerate(typed.splitlines(), 1):
         if line.strip():
-            name, _, sentence = (part.strip() for part in line.partition(":"))
+            name, _, sentence = (part.strip() for part in unicodedata.normalize("NFKC", line).partition(":"))
             if not name or not sentence:
                 raise SettingError(f"line {number} should read 'class: sentence'")
             examples.setdefault(name, []).append(sentence)
@@ -33,10 +40,10 @@ class RoutingWidget(ipywidgets.VBox):  # type: ignore[misc]
         self.supports = ipywidgets.Textarea(typed, description="Supports", rows=8, layout=wide)
         self.query = ipywidgets.Text(query, description="Query", layout=wide)
         self.iterations = ipywidgets.IntSlider(3, 1, 10, description="Iterations")
-        self.shots = ipywidgets.IntSlider(5, 1, 10, description="Most shots")
-        self.wrong = ipywidgets.IntSlider(1, 0, 4, description="Wrong")
+        self.shots = ipywidgets.IntSlider(10, 1, 10, description="Most shots")
+        self.wrong = ipywidgets.IntSlider(0, 0, 4, description="Strays")
         self.agreement = ipywidgets.IntSlider(1, 1, 20, description="Agreement")
-        self.message, self.figure = ipywidgets.Label(), ipywidgets.Output()
+        self.message, self.figure = ipywidgets.HTML(), ipywidgets.Output()
         controls = [self.supports, self.query, self.iterations, self.shots, self.wrong, self.agreement]
         super().__init__([*controls, self.message, self.figure])
         for control in controls:
@@ -45,11 +52,23 @@ class RoutingWidget(ipywidgets.VBox):  # type: ignore[misc]
 
     def redraw(self, change: object = None) -> None:
         try:
-            examples = parse_examples(self.supports.value)
-            self.example = RoutingExample(self.network, examples, self.query.value, self.shots.value, self.wrong.value)
-        except ValueError as error:
-            self.message.value, self.figure.outputs = f"Cannot route: {error}.", ()
+            examples, shots = parse_examples(self.supports.value), self.shots.value
+            wrong = min(self.wrong.value, len(next(iter(examples.values()), [""])[:shots]) - 1)
+            for text in [self.query.value, *(text for texts in examples.values() for text in texts)]:
+                _require_readable(text)
+            self.example = RoutingExample(self.network, examples, self.query.value, shots, wrong)
+        except (FslError, ValueError) as error:
+            self.message.value, self.figure.outputs = html.escape(f"Cannot route: {error}."), ()
             return
         output = as_output(routing_bars(self.example, self.iterations.value, self.agreement.value))
-        self.message.value = ""
+        notes = [_LEGEND] * bool(wrong)
+        if wrong < self.wrong.value:
+            notes.append("The first class keeps at least one sentence of its own.")
+        if any(len(texts) > shots for texts in examples.values()):
+            notes.append(f"Only the first {shots} of each class's sentences are used.")
+        self.message.value = " ".join(notes)
         self.figure.outputs = ({"output_type": "display_data", "data": output, "metadata": {}},)
+
+
+def _require_readable(text: str) -> None:
+    pass

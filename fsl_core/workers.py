@@ -6,8 +6,8 @@ import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from dataclasses import dataclass
+from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor, as_completed
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,13 @@ import torch
 
 from fsl_core.errors import FslError, RunError, SettingError
 from fsl_core.files import cache_folder, runs_folder
-from fsl_core.hardware import resolve_device
+from fsl_core.hardware import resolve_device, usable_gpus
 from fsl_core.records import Protocol, Recipe
-from fsl_core.runs import Runs, Scored, needs, read_run, run_name, write_run
+from fsl_core.runs import Runs, needs
+from fsl_core.store import Scored, Store, read_run, write_run
 
 _ATTEMPTS = 3  # with no run finished in between
-_one_at_a_time = threading.Lock()  # a process has one random generator, so two runs in its threads would mix
+_one_at_a_time = threading.RLock()  # a process has one random generator, so two runs in its threads would mix
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ class Processes(Workers):
         if count < 1:
             raise SettingError(f"--jobs {count} is not valid: use 1 or more")
         chosen = resolve_device(device)
-        spread = chosen.type == "cuda" and chosen.index is None
-        self.devices = [f"cuda:{n % torch.cuda.device_count()}" if spread else str(chosen) for n in range(count)]
+        gpus = usable_gpus() if chosen.type == "cuda" and ":" not in device else []
+        self.devices = [f"cuda:{gpus[n % len(gpus)]}" if gpus else str(chosen) for n in range(count)]
         self.threads = max(1, torch.get_num_threads() // count)
 
     def perform(self, works: Sequence[Work]) -> Iterator[Done]:
@@ -122,41 +123,54 @@ class Cluster(Workers):
             client = distributed.Client(self.address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SettingError(f"no Dask scheduler answers at {self.address}: {error}") from None
-        with client:
-            if not client.nthreads():
-                print(f"Waiting for a worker to join {self.address}", file=sys.stderr)
-            futures = [
-                client.submit(
-                    _perform_away, work, self.device, _weights_for(work), version("fsl-core"), priority=-n, pure=False
-                )
-                for n, work in enumerate(works)
-            ]
-            for future in distributed.as_completed(futures, loop=client.loop):
-                try:
-                    (work, scores), run = future.result()
-                except distributed.KilledWorker as error:
-                    raise RunError(f"Workers keep dying, perhaps for lack of memory. {error}") from None
-                folder = runs_folder() / run_name(work.recipe)
-                if run:
-                    write_run(folder, run)
-                for scored in scores:
-                    scored.record.write(folder / "scores" / scored.path.name)
-                future.release()
-                yield work, scores
+        try:
+            with client:
+                if not client.nthreads():
+                    print(f"Waiting for a worker to join {self.address}", file=sys.stderr)
+                release = version("fsl-core")
+                futures = [
+                    client.submit(
+                        _perform_away, work, self.device, _weights_for(work), release, priority=-n, pure=False
+                    )
+                    for n, work in enumerate(works)
+                ]
+                for future in distributed.as_completed(futures, loop=client.loop):
+                    done = _brought_home(*future.result())
+                    future.release()
+                    yield done
+        except distributed.KilledWorker as error:
+            raise RunError(f"Workers keep dying, perhaps for lack of memory. {error}") from None
+        except (CancelledError, distributed.comm.core.CommClosedError, distributed.client.ClosedClientError) as error:
+            raise RunError(
+                f"The Dask scheduler at {self.address} was lost. Finished runs are kept: "
+                "start it again, and the same command does the rest."
+            ) from error
 
 
-def _weights_for(work: Work) -> dict[str, dict[str, bytes]]:
+def _brought_home(done: Done, run: dict[str, bytes] | None) -> Done:
+    work, scores = done
+    folder = Store(runs_folder()).folder(work.recipe)
+    if run:
+        write_run(folder, run)
+    scores = [replace(scored, path=folder / "scores" / scored.path.name) for scored in scores]
+    for scored in scores:
+        scored.record.write(scored.path)
+    return work, scores
+
+
+def _weights_for(work: Work) -> dict[Recipe, dict[str, bytes]]:
     read = () if work.train else {recipe for protocol in work.protocols for recipe in needs(work.recipe, protocol)}
-    return {name: read_run(runs_folder() / name) for name in map(run_name, read)}
+    return {recipe: read_run(Store(runs_folder()).folder(recipe)) for recipe in read}
 
 
 def _perform_away(
-    work: Work, device: str, given: dict[str, dict[str, bytes]], release: str
+    work: Work, device: str, given: dict[Recipe, dict[str, bytes]], release: str
 ) -> tuple[Done, dict[str, bytes] | None]:
     if version("fsl-core") != release:
         raise RunError(f"A worker has fsl_core {version('fsl-core')}, and this is {release}. Install the same on both.")
     folder = cache_folder() / "cluster-runs"  # never the runs of whoever owns this machine
-    for name, run in given.items():
-        write_run(folder / name, run)
-    done = perform(work, device, folder)
-    return done, read_run(folder / run_name(work.recipe)) if work.train else None
+    with _one_at_a_time:
+        for recipe, run in given.items():
+            write_run(Store(folder).folder(recipe), run)
+        done = perform(work, device, folder)
+        return done, read_run(Store(folder).folder(work.recipe)) if work.train else None

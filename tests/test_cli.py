@@ -28,14 +28,6 @@ def test_reproduce_trains_and_then_skips_finished_runs(capsys):
         assert capsys.readouterr().out.count(source) == 16
 
 
-def test_the_book_never_replaces_someone_elses_folder(tmp_path):
-    (tmp_path / "html").mkdir()
-    (tmp_path / "html/mine.html").write_text("mine")
-    with pytest.raises(SystemExit, match="not a rendered book"):
-        main(["book", str(tmp_path)])
-    assert (tmp_path / "html/mine.html").exists()
-
-
 def test_a_build_that_shows_benchmark_data_is_never_stored():
     with pytest.raises(SystemExit, match="default build only"):
         main(["book", "--update", "--recompute", "evaluation"])

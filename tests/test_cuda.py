@@ -13,7 +13,8 @@ from fsl_core.experiments.intents import Intents
 from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.text_recipe import LEARNING_RATES
 from fsl_core.experiments.vae_recipe import vae_recipe
-from fsl_core.runs import Runs, run_name
+from fsl_core.runs import Runs
+from fsl_core.store import run_name
 
 pytestmark = pytest.mark.cuda
 CUDA = torch.device("cuda")
@@ -22,6 +23,10 @@ CUDA = torch.device("cuda")
 @pytest.mark.parametrize("head", LEARNING_RATES)
 def test_a_text_models_gradient(head):
     assert gpu_check.disagreement(partial(gpu_check.text_gradient, head=head), CUDA) < gpu_check.TOLERANCE
+
+
+def test_the_gradient_in_training_precision():
+    assert gpu_check.mixed_disagreement(CUDA) < gpu_check.MIXED_TOLERANCE
 
 
 def test_both_models_agree_with_the_cpu():

@@ -17,7 +17,8 @@ from toy import OUTPUT, TOY
 from fsl_core import training
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.records import ScoreRecord, TrainingRecord
-from fsl_core.runs import TRAINING, WEIGHTS, Runs, read_run, run_name
+from fsl_core.runs import Runs
+from fsl_core.store import TRAINING, WEIGHTS, read_run, run_name
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 KILLED, DISK_FULL = -signal.SIGKILL, 28

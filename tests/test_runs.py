@@ -8,10 +8,11 @@ import torch
 import toy
 from toy import OUTPUT, TOY
 
-from fsl_core import runs as store
-from fsl_core.errors import NeedsTrainingError, RunError, SettingError
-from fsl_core.hardware import resolve_device
-from fsl_core.runs import CPU, Runs, run_name
+from fsl_core import store
+from fsl_core.errors import NeedsTrainingError, RunError
+from fsl_core.provenance import CPU
+from fsl_core.runs import Runs
+from fsl_core.store import run_name
 from fsl_core.training import Task, train
 
 
@@ -142,9 +143,3 @@ def test_a_new_field_with_a_default_keeps_old_runs_readable():
         later: int = 0
 
     assert Output(version=1, at=1).key == OUTPUT.key != Output(version=1, at=1, later=1).key
-
-
-@pytest.mark.parametrize("name", ["gpu", "cuda:x", "cuda:99"])
-def test_an_absent_device_is_refused(name):
-    with pytest.raises(SettingError, match=name):
-        resolve_device(name)

@@ -14,9 +14,10 @@ from toy import OUTPUT, TOY, Gap
 
 from fsl_core.cli import main
 from fsl_core.errors import RunError, SettingError
-from fsl_core.runs import BUILD_BEGAN, TRAINING, Runs, run_name
+from fsl_core.runs import BUILD_BEGAN, Runs
 from fsl_core.scheduling import reproduce
-from fsl_core.workers import Cluster, Processes, ThisProcess
+from fsl_core.store import TRAINING, run_name
+from fsl_core.workers import Cluster, Processes, ThisProcess, Work
 
 RECIPES = [TOY.changed(seed=seed) for seed in range(5)]
 JOBS = [*((recipe, OUTPUT) for recipe in RECIPES[:4]), (RECIPES[0], Gap(version=1, other=RECIPES[4]))]
@@ -60,7 +61,7 @@ def two_workers(folder):
 
         with distributed.Client(scheduler_file=str(found), timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-        yield json.loads(found.read_text())["address"]
+        yield json.loads(found.read_text())["address"], processes[0]
     finally:
         for process in processes:
             process.kill()
@@ -90,12 +91,14 @@ def test_a_run_that_fails_in_a_process_is_reported():
 
 def test_processes_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("torch.cuda.get_arch_list", lambda: ["sm_80"])
+    monkeypatch.setattr("torch.cuda.get_device_capability", lambda index: (8, 6))
     assert Processes(3, "cuda").devices == ["cuda:0", "cuda:1", "cuda:0"]
     assert Processes(2, "cuda:1").devices == ["cuda:1", "cuda:1"]
 
 
 def test_a_cluster_needs_no_shared_disk_and_survives_losing_a_worker(tmp_path, expected, one_death):
-    with two_workers(tmp_path) as address:
+    with two_workers(tmp_path) as (address, scheduler):
         assert answers(reproduce(JOBS, Cluster(address, "cpu"))) == expected
         assert not one_death.exists() and sources(Runs()) == ["stored"] * 5
         assert all(list((tmp_path / name / "cache").rglob("toy-*")) for name in "ab")
@@ -108,6 +111,13 @@ def test_a_cluster_needs_no_shared_disk_and_survives_losing_a_worker(tmp_path, e
         assert runs.score(later, OUTPUT).source == "scored now" and Runs().training(later) == record
         with pytest.raises(RunError, match="not finite"):
             reproduce([(DIVERGING, OUTPUT)], Cluster(address, "cpu"))
+
+        endless = TOY.changed(schedule=TOY.schedule.changed(steps=10**8))
+        done = Cluster(address, "cpu").perform([Work(recipe, (OUTPUT,), train=True) for recipe in (TOY, endless)])
+        next(done)
+        scheduler.kill()
+        with pytest.raises(RunError, match=r"scheduler at .* was lost"):
+            next(done)
 
 
 def test_bad_workers_are_named():

@@ -1,4 +1,5 @@
 // Each figure's JSON sits in the script element that follows its place.
 for (const place of document.querySelectorAll(".fsl-figure")) {
-  Plotly.newPlot(place, JSON.parse(place.nextElementSibling.textContent));
+  const figure = JSON.parse(place.nextElementSibling.textContent);
+  Plotly.newPlot(place, { ...figure, config: { ...figure.config, responsive: true } });
 }

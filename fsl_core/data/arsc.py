@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from fsl_core.data.download import fetch
+from fsl_core.data.download import fetch, reading
 from fsl_core.data.texts import LabelledTexts
 
 THRESHOLDS = ("t2", "t4", "t5")
@@ -57,8 +57,9 @@ def _files(domains: Collection[str], part: str) -> dict[str, Path]:
 
 
 def _read(path: Path, excluded: Collection[str] = ()) -> LabelledTexts:
-    rows = [line.rsplit("\t", 1) for line in path.read_text("utf-8").split("\n") if line]
-    texts, labels = zip(*((text, int(int(label) > 0)) for text, label in rows if text not in excluded), strict=True)
+    with reading(path):
+        rows = [line.rsplit("\t", 1) for line in path.read_text("utf-8").split("\n") if line]
+        texts, labels = zip(*((text, int(int(label) > 0)) for text, label in rows if text not in excluded), strict=True)
     return LabelledTexts(texts, torch.tensor(labels), (f"{path.stem} negative", f"{path.stem} positive"))
 
 

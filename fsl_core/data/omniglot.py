@@ -1,5 +1,6 @@
 """Omniglot (Lake et al. 2015) in the split of Vinyals et al. (2016)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -10,11 +11,11 @@ import numpy as np
 import torch
 from PIL import Image, ImageOps
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from fsl_core.data import images
-from fsl_core.data.download import fetch
+from fsl_core.data.download import fetch, reading
 from fsl_core.files import atomic_write, cache_folder, fingerprint
+from fsl_core.progress import progress
 
 DRAWERS = 20
 TRAINING_DRAWERS = 18  # drawers 19 and 20 are held out, to test base classes on unseen drawings
@@ -49,16 +50,8 @@ def load_omniglot(split: str, redrawn: bool = True) -> Glyphs:
     if split == "background":
         characters = sorted({character for character, _ in _files(archives[0])} - set(characters))
     key = fingerprint(*(path.read_bytes() for path in [*archives, listing, Path(images.__file__)]))
-    prepared = cache_folder() / f"omniglot-{split}{'' if redrawn else '-resized'}-{key}.npy"
-    if not prepared.exists():
-        files, prepare = _files(*archives), images.normalise if redrawn else _resized
-        drawings = [
-            [prepare(Image.open(BytesIO(files[character, drawer + 1]))) for drawer in range(DRAWERS)]
-            for character in tqdm(characters, "Preparing Omniglot", disable=None, leave=False)
-        ]
-        with atomic_write(prepared) as file:
-            np.save(file, np.array(drawings))
-    upright = torch.from_numpy(np.load(prepared))
+    name = f"omniglot-{split}{'' if redrawn else '-resized'}-{key}"
+    upright = torch.from_numpy(_cached(name, lambda: _prepared(archives, characters, redrawn)))
     turned = torch.stack([upright.rot90(turns, (2, 3)) for turns in range(ROTATIONS)], dim=1)
     names = tuple(f"{character}/rot{90 * turns:03}" for character in characters for turns in range(ROTATIONS))
     return Glyphs(turned.flatten(0, 1), names)
@@ -67,7 +60,8 @@ def load_omniglot(split: str, redrawn: bool = True) -> Glyphs:
 @cache
 def load_lake_runs() -> Tensor:
     """Lake's within-alphabet runs: `[20 runs, (support, query), 20 characters, FRAME, FRAME]`."""
-    with ZipFile(fetch("omniglot/all_runs.zip")[0]) as archive:
+    [path] = fetch("omniglot/all_runs.zip")
+    with reading(path), ZipFile(path) as archive:
         listings = sorted(name for name in archive.namelist() if name.endswith("class_labels.txt"))
         runs = [[line.split()[::-1] for line in archive.read(name).decode().splitlines()] for name in listings]
         drawings = [
@@ -76,11 +70,32 @@ def load_lake_runs() -> Tensor:
     return torch.from_numpy(np.array(drawings)).transpose(1, 2)
 
 
+def _cached(name: str, prepare: Callable[[], np.ndarray]) -> np.ndarray:
+    """The file's name ends in a fingerprint of its content, so a damaged one is noticed and prepared again."""
+    for path in cache_folder().glob(f"{name}-*.npy"):
+        if path.stem == f"{name}-{fingerprint(content := path.read_bytes())}":
+            return np.asarray(np.load(BytesIO(content)))
+    array, saved = prepare(), BytesIO()
+    np.save(saved, array)
+    with atomic_write(cache_folder() / f"{name}-{fingerprint(saved.getvalue())}.npy") as file:
+        file.write(saved.getbuffer())
+    return array
+
+
+def _prepared(archives: list[Path], characters: list[str], redrawn: bool) -> np.ndarray:
+    files, prepare, drawings = _files(*archives), images.normalise if redrawn else _resized, []
+    with progress("Preparing Omniglot", len(characters)) as bar:
+        for character in characters:
+            drawings.append([prepare(Image.open(BytesIO(files[character, drawer + 1]))) for drawer in range(DRAWERS)])
+            bar.update()
+    return np.array(drawings)
+
+
 def _files(*archives: Path) -> dict[tuple[str, int], bytes]:
     """Each PNG by character and drawer: images_background/Greek/character01/0394_07.png is by drawer 7."""
     files = {}
     for path in archives:
-        with ZipFile(path) as archive:
+        with reading(path), ZipFile(path) as archive:
             for name in archive.namelist():
                 if name.endswith(".png"):
                     files["/".join(name.split("/")[1:3]), int(name[-6:-4])] = archive.read(name)

@@ -4,15 +4,38 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from fsl_core.errors import InputError
+
 SIDE = 28
 
 
 def to_pixels(drawings: Tensor) -> Tensor:
-    """`[n, FRAME, FRAME]` of uint8 to `[n, 1, 28, 28]` of grey in [0, 1]. Samples, `[n, 28, 28]`, keep their values."""
+    """`[n, side, side]` to `[n, 1, 28, 28]` of grey in [0, 1]. Ink is 255 in uint8, and 1 in any other type."""
+    ink = 255 if drawings.dtype == torch.uint8 else 1
     if drawings.shape[-1] == SIDE:
-        return drawings[:, None]
-    rows = drawings[:, None, ::2].float().add_(drawings[:, None, 1::2])  # several times faster than `avg_pool2d`
-    return (rows[..., ::2] + rows[..., 1::2]).div_(4 * 255)
+        return drawings[:, None].float() / ink
+    rows = drawings[:, None, ::2].float() + drawings[:, None, 1::2].float()  # several times faster than `avg_pool2d`
+    return (rows[..., ::2] + rows[..., 1::2]).div_(4 * ink)
+
+
+def check_drawings(drawings: Tensor) -> None:
+    """Refuse what `to_pixels` would misread."""
+    sizes = (SIDE, SIDE), (2 * SIDE, 2 * SIDE)
+    if (
+        not isinstance(drawings, Tensor)
+        or drawings.ndim < 3
+        or drawings.shape[-2:] not in sizes
+        or not drawings.numel()
+    ):
+        given = f"{type(drawings).__name__} {list(getattr(drawings, 'shape', []))}"
+        raise InputError(f"expected a tensor of drawings [n, ..., 56, 56] or [n, ..., 28, 28], not {given}")
+    low, high = (float(x) for x in drawings.detach().aminmax())
+    ink = 255 if drawings.dtype == torch.uint8 else 1
+    if not 0 <= low <= high <= ink * 1.001 or (ink == 255 and high == 1):
+        raise InputError(
+            f"these {drawings.dtype} drawings run from {low:g} to {high:g}: paper is 0, and ink is 255 in uint8 "
+            "and 1 in any other type"
+        )
 
 
 def binarised(pixels: Tensor) -> Tensor:

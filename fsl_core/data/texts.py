@@ -4,13 +4,15 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import combinations
 from zipfile import ZipFile
 
 import torch
 from torch import Tensor
 
-from fsl_core.data.download import fetch
+from fsl_core.data.download import fetch, reading
+from fsl_core.errors import DataError, SettingError
 from fsl_core.files import fingerprint
 
 _CLINC_SPLITS = {"train": slice(90), "validation": slice(90, 110), "test": slice(110, 150)}
@@ -30,7 +32,7 @@ class LabelledTexts:
     labels: Tensor  # the position of each text's class in `classes`
     classes: tuple[str, ...]
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return fingerprint("\n".join(self.texts), self.labels.numpy().tobytes())
 
@@ -44,7 +46,8 @@ class LabelledTexts:
 def load_clinc150(split: str) -> LabelledTexts:
     """90, 20 or 40 of the 150 intents. They are dealt in the order of their names' hashes, so the split is fixed."""
     [path] = fetch("clinc150/data_full.json")
-    parts = json.loads(path.read_bytes())
+    with reading(path):
+        parts = json.loads(path.read_bytes())
     examples = defaultdict(list)
     for text, intent in parts["train"] + parts["val"] + parts["test"]:
         examples[intent].append(text)
@@ -58,7 +61,7 @@ def load_fewjoint(split: str) -> LabelledTexts:
     [path] = fetch("fewjoint/FewJoint.zip")
     folders = tuple(f"FewJoint/SMP_Final_Origin2_10/{folder}" for folder in _FEWJOINT_FOLDERS[split])
     examples: dict[str, set[str]] = defaultdict(set)
-    with ZipFile(path) as archive:
+    with reading(path), ZipFile(path) as archive:
         for name in archive.namelist():
             if name.startswith(folders) and name.endswith(".json"):
                 for row in json.loads(archive.read(name)):
@@ -68,7 +71,39 @@ def load_fewjoint(split: str) -> LabelledTexts:
     )
 
 
-INTENT_LOADERS: dict[str, Callable[[str], LabelledTexts]] = {"clinc150": load_clinc150, "fewjoint": load_fewjoint}
+Loader = Callable[[str], LabelledTexts]
+_BENCHMARKS: dict[str, Loader] = {"clinc150": load_clinc150, "fewjoint": load_fewjoint}
+INTENT_LOADERS = dict(_BENCHMARKS)  # readers add their own
+
+
+def load_intents(dataset: str, split: str) -> LabelledTexts:
+    if dataset not in INTENT_LOADERS:
+        raise DataError(f"there is no data set {dataset!r}: INTENT_LOADERS has {', '.join(INTENT_LOADERS)}")
+    return _BENCHMARKS[dataset](split) if dataset in _BENCHMARKS else _own_splits(INTENT_LOADERS[dataset])[split]
+
+
+@cache
+def _own_splits(loader: Loader) -> dict[str, LabelledTexts]:
+    if hasattr(loader, "cache_clear"):  # or it would hide a change to its files
+        loader.cache_clear()
+    splits = {split: loader(split) for split in ("train", "validation", "test")}
+    classes = {split: {str(name).strip().casefold() for name in data.classes} for split, data in splits.items()}
+    for first, second in combinations(splits, 2):
+        if shared := sorted(classes[first] & classes[second]):
+            raise SettingError(
+                f"the {first} and {second} splits share {len(shared)} of their classes, such as {shared[0]!r}. "
+                "A few-shot score means nothing unless its classes are unseen: give each class to one split."
+            )
+    return splits
+
+
+def forget_own_intents() -> None:
+    """Have the reader's data sets read again when they are next needed."""
+    _own_splits.cache_clear()
+    if taken := [name for name, loader in _BENCHMARKS.items() if INTENT_LOADERS.get(name) is not loader]:
+        raise SettingError(
+            f"{taken[0]!r} names a benchmark, whose stored runs would answer. Give your data another name."
+        )
 
 
 @cache

@@ -6,8 +6,9 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from fsl_core.config import Budget
+from fsl_core.config import Budget, check_choice
 from fsl_core.data.arsc import load_arsc_training, load_arsc_validation
+from fsl_core.data.texts import LabelledTexts
 from fsl_core.episodes import Episodes, class_members, draw, episode_of
 from fsl_core.experiments.arsc_protocols import FIXED_SHOTS, ArscTasks, SupportBlind, Supports
 from fsl_core.experiments.tables import Row
@@ -18,6 +19,13 @@ from fsl_core.training import Schedule, Task
 
 SLOT_AWARE, SLOT_AWARE_SIMILAR = "Slot-aware, random start (ours)", "Slot-aware, similarity start (ours)"
 ALWAYS_POSITIVE, TF_IDF = "Always positive", "TF-IDF, never sees the support"
+UNTOLD, AT_THE_PRIOR = "TF-IDF, not told the threshold", "TF-IDF, cut at the prior"
+_BLIND: dict[str, dict[str, Any]] = {
+    ALWAYS_POSITIVE: {"rule": "always positive"},
+    TF_IDF: {"rule": "tf-idf"},
+    UNTOLD: {"rule": "tf-idf", "told": False},
+    AT_THE_PRIOR: {"rule": "tf-idf", "cut": "prior"},
+}
 SETTINGS: dict[Supports, str] = {
     "fixed": "fixed supports",
     "swapped": "classes swapped",
@@ -28,9 +36,22 @@ SETTINGS: dict[Supports, str] = {
 class ArscRecipe(TextRecipe):
     validation_queries: int | None
 
+    def tasks(self) -> list[LabelledTexts]:
+        """Those that can fill a support set."""
+        return [
+            task for task in load_arsc_training().values() if task.labels.bincount(minlength=2).min() >= self.shots[0]
+        ]
+
+    def data_key(self) -> str:
+        return fingerprint(*(task.fingerprint for task in self.tasks()))
+
+    def validation_key(self) -> str:
+        return fingerprint(
+            *(x.fingerprint for task in load_arsc_validation().values() for x in (task.queries, task.pool))
+        )
+
     def task(self, model: TextNetwork, device: torch.device) -> Task:
-        [shots] = self.shots
-        tasks = [task for task in load_arsc_training().values() if task.labels.bincount(minlength=2).min() >= shots]
+        [shots], tasks = self.shots, self.tasks()
         labels = torch.cat([task.labels for task in tasks])
         ends = np.cumsum([0, *(len(task.texts) for task in tasks)])
         members = [
@@ -57,9 +78,8 @@ class ArscRecipe(TextRecipe):
             return Episodes(episode.support, episode.support_labels, queries, answers, ways=2)
 
         texts = tuple(text for task in tasks for text in task.texts)
-        data = fingerprint(*(task.fingerprint for task in tasks))
         return self.episodic_task(
-            model, texts, draw_episode, lambda: validation.accuracy(model, load_arsc_validation()), data
+            model, texts, draw_episode, lambda: validation.accuracy(model, load_arsc_validation())
         )
 
 
@@ -73,6 +93,9 @@ class Arsc:
     shots: int = FIXED_SHOTS  # of the redrawn supports
     iterations: int = 3
     word_vectors: str = ""
+
+    def __post_init__(self) -> None:
+        check_choice("budget", self.budget, Budget)
 
     def recipes(self, head: HeadName, iterations: int | None = None) -> tuple[ArscRecipe, ...]:
         rate = 2 * learning_rate(head)  # reviews are learnt more slowly
@@ -101,11 +124,8 @@ class Arsc:
         for supports in get_args(Supports):
             fields, setting = self._fields(supports), SETTINGS[supports]
             for metric in ("accuracy", "balanced accuracy"):
-                for model, blind in [
-                    (ALWAYS_POSITIVE, SupportBlind(**fields, rule="always positive")),
-                    (TF_IDF, SupportBlind(**fields, rule="tf-idf")),
-                ]:
-                    rows.append(Row("arsc", model, setting, (), blind, metric))
+                for model, rule in _BLIND.items():
+                    rows.append(Row("arsc", model, setting, (), SupportBlind(**fields, **rule), metric))
                 models: dict[str, HeadName] = {**MODELS, SLOT_AWARE_SIMILAR: "slots", SLOT_AWARE: "random-slots"}
                 for model, head in models.items():
                     rows.append(Row("arsc", model, setting, self.recipes(head), ArscTasks(**fields), metric))

@@ -38,6 +38,9 @@ class ArscTasks(Protocol):
             source = self._source(task)
             check_episode_shape(source.labels, source.classes, 2, self.shots, queries=0)
 
+    def data_key(self) -> str:
+        return self._key(load_arsc_targets())
+
     def measure(self, model: TextNetwork) -> Outcome:
         return self._scored(model, load_arsc_targets())
 
@@ -71,16 +74,18 @@ class ArscTasks(Protocol):
         scores = {"accuracy": torch.stack(plain), "balanced accuracy": torch.stack(balanced)}  # [tasks, draws]
         values = {name: score.mean(0).round(decimals=3).tolist() for name, score in scores.items()}
         values |= {f"{name} by task": score.mean(1).round(decimals=3).tolist() for name, score in scores.items()}
-        data = fingerprint(
-            *(part.fingerprint for task in tasks.values() for part in (task.queries, self._source(task)))
-        )
-        return Outcome({**values, "tasks": list(tasks)}, data)
+        return Outcome({**values, "tasks": list(tasks)}, self._key(tasks))
+
+    def _key(self, tasks: Mapping[str, HeldOutTask]) -> str:
+        return fingerprint(*(x.fingerprint for task in tasks.values() for x in (task.queries, self._source(task))))
 
 
 class SupportBlind(ArscTasks):
     """Baselines that never read the support set."""
 
     rule: Literal["always positive", "tf-idf"]
+    told: bool = True  # each task's star threshold, which a network must infer from the supports
+    cut: Literal["half", "prior"] = "half"  # "prior" is the training reviews' positive share, for balanced accuracy
 
     def predictions(self, model: object, tasks: Mapping[str, HeldOutTask]) -> Iterator[Tensor]:
         for name, task in tasks.items():
@@ -88,14 +93,22 @@ class SupportBlind(ArscTasks):
             if self.rule == "always positive":
                 labels = torch.ones(len(texts), dtype=torch.long)
             else:
-                labels = torch.from_numpy(_threshold_classifier(name.rpartition(".")[2]).predict(texts))
+                classifier, prior = _tf_idf(name.rpartition(".")[2] if self.told else "")
+                positive = classifier.predict_proba(texts)[:, 1] > (prior if self.cut == "prior" else 0.5)
+                labels = torch.from_numpy(positive).long()
             yield labels.expand(self.draws, -1)
 
 
-@lru_cache(maxsize=3)
-def _threshold_classifier(threshold: str) -> Pipeline:
-    """Logistic regression on the source domains' reviews at one star threshold. C was chosen on validation."""
+@lru_cache(maxsize=4)
+def _tf_idf(threshold: str) -> tuple[Pipeline, float]:
+    """Logistic regression on the source domains' reviews at one star threshold, or at all, and their positive share.
+
+    C was chosen on validation.
+    """
     tasks = [task for name, task in load_arsc_training().items() if name.endswith(threshold)]
-    return make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True), LogisticRegression(C=10, solver="liblinear")
-    ).fit([text for task in tasks for text in task.texts], np.concatenate([task.labels for task in tasks]))
+    labels = np.concatenate([task.labels for task in tasks])
+    classifier = make_pipeline(
+        TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True),
+        LogisticRegression(C=10 if threshold else 3, solver="liblinear"),
+    )
+    return classifier.fit([text for task in tasks for text in task.texts], labels), float(labels.mean())

@@ -41,7 +41,9 @@ class Ensemble(NearestMean):
         return self.others
 
     def vectors(self, model: tuple[GlobalClassVAE, ...]) -> Tensor:
-        return torch.cat([means_of(member, self.split, self.views) for member in model], dim=-1).flatten(0, 1)
+        return torch.cat([means_of(member, self.split, self.views, self.redrawn) for member in model], dim=-1).flatten(
+            0, 1
+        )
 
 
 class WithinAlphabet(NearestMean):
@@ -72,6 +74,9 @@ class LakeRuns(Protocol):
     views: Literal[1, 4, 8] = 1
     comparison: Comparison = "distance"
 
+    def data_key(self) -> str:
+        return fingerprint(load_lake_runs().numpy().tobytes())
+
     def measure(self, model: GlobalClassVAE) -> Outcome:
         drawings = load_lake_runs()
         rows = torch.arange(drawings.shape[:3].numel()).view(drawings.shape[:3])
@@ -79,7 +84,7 @@ class LakeRuns(Protocol):
         runs = Episodes(rows[:, 0], labels, rows[:, 1], labels, ways=rows.shape[-1])
         accuracy = accuracies(HEADS[self.comparison], joined(_lake_views(model), self.views).flatten(0, 2), runs)
         values = {"accuracy": accuracy.round(3).tolist(), "error": (100 - accuracy).round(3).tolist()}
-        return Outcome(values, fingerprint(drawings.numpy().tobytes()))
+        return Outcome(values, self.data_key())
 
 
 @lru_cache(maxsize=1)

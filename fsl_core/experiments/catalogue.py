@@ -17,11 +17,12 @@ from fsl_core.experiments.own_texts import own_text_rows
 from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.routing import wrong_label_rows
 from fsl_core.experiments.separability import map_jobs, separability_rows
-from fsl_core.experiments.tables import COLUMNS, Row, tabulate
+from fsl_core.experiments.tables import COLUMNS, Row, score_rows, tabulate
 from fsl_core.experiments.vae_ablations import ablation_rows
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.records import Recipe
-from fsl_core.runs import SHIPPED, TRAINING, WEIGHTS, Job, Runs, expected_seconds, run_name
+from fsl_core.runs import Job, Runs, expected_seconds
+from fsl_core.store import SHIPPED, TRAINING, WEIGHTS, run_name
 
 
 def part_two_rows(omniglot: Omniglot) -> list[Row]:
@@ -79,7 +80,8 @@ def shipped_models() -> list[Recipe]:
 
 def results() -> pd.DataFrame:
     """Every result that the book prints, from the shipped records. Accuracies are percentages."""
-    return tabulate(Runs(device="cpu"), book_rows())[COLUMNS]
+    rows = book_rows()
+    return tabulate(rows, score_rows(Runs(device="cpu"), rows))[COLUMNS]
 
 
 def training_minutes(*tables: str, budget: Budget = "book") -> float:
@@ -102,7 +104,8 @@ def ship() -> None:
         scores = [runs.score(*job).path for job in jobs]
         files |= {SHIPPED / run_name(recipe) / "scores" / path.name: path for path in scores}
         names = [TRAINING, WEIGHTS] if recipe in shipped_models() else [TRAINING] if recipe else []
-        files |= {SHIPPED / run_name(recipe) / name: runs.roots[0] / run_name(recipe) / name for name in names}
+        source = own.store.folder(recipe) if runs is own else SHIPPED / run_name(recipe)
+        files |= {SHIPPED / run_name(recipe) / name: source / name for name in names}
     contents = {target: source.read_bytes() for target, source in files.items()}
     shutil.rmtree(SHIPPED, ignore_errors=True)
     for target, content in contents.items():

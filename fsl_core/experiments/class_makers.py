@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt
 from torch import Tensor
 
 from fsl_core.data.omniglot import load_omniglot
-from fsl_core.data.texts import INTENT_LOADERS
+from fsl_core.data.texts import load_clinc150
 from fsl_core.episodes import Episodes, class_members, with_single_shots, with_wrong_labels
 from fsl_core.errors import SettingError
 from fsl_core.experiments.episode_protocol import EpisodeProtocol
@@ -67,7 +67,7 @@ MAKERS: dict[str, Callable[[Gaussian, Tensor, Tensor, Space], Tensor]] = {
 @lru_cache(maxsize=1)
 def _text_space(model: TextNetwork) -> Space:
     """Centred and scaled so that the training classes' means fit the prior. σ² is their examples' variance."""
-    training, test = (INTENT_LOADERS["clinc150"](split) for split in ("train", "test"))
+    training, test = (load_clinc150(split) for split in ("train", "test"))
     seen = encode_once(model, training.texts)[torch.stack(list(map(torch.from_numpy, class_members(training.labels))))]
     means = seen.mean(1)
     centre, spread = means.mean(0), means.var(0).mean().sqrt()
@@ -86,8 +86,11 @@ class ClassMaker(EpisodeProtocol):
     unequal: bool  # every other class keeps one support
 
     def classes(self) -> tuple[Tensor, tuple[str, ...]]:
-        data = load_omniglot("test") if self.domain == "Omniglot" else INTENT_LOADERS["clinc150"]("test")
+        data = load_omniglot("test") if self.domain == "Omniglot" else load_clinc150("test")
         return data.labels, data.classes
+
+    def data_key(self) -> str:
+        return data_key("test") if self.domain == "Omniglot" else load_clinc150("test").fingerprint
 
     def drawn(self) -> Episodes:
         clean = EpisodeProtocol.drawn(self.changed(maker=MEAN, wrong=0, unequal=False))  # drawn once for all rows
@@ -96,14 +99,13 @@ class ClassMaker(EpisodeProtocol):
     def measure(self, model: Any) -> Outcome:
         if self.domain == "Omniglot":
             space = Space(codes_of(model, "test", True).flatten(0, 1), model.base, model.sigma2)
-            data = data_key("test")
         else:
-            space, data = _text_space(model), INTENT_LOADERS["clinc150"]("test").fingerprint
+            space = _text_space(model)
 
         def head(support: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
             return MAKERS[self.maker](Gaussian.from_codes(support), labels, Gaussian.from_codes(queries).mean, space)
 
-        return Outcome({"accuracy": self.accuracy(head, space.codes, self.drawn())}, data)
+        return Outcome({"accuracy": self.accuracy(head, space.codes, self.drawn())}, self.data_key())
 
 
 def maker_rows(intents: Intents, omniglot: Omniglot, ways: int = 20, shots: int = 5) -> list[Row]:

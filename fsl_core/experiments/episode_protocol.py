@@ -30,7 +30,7 @@ class EpisodeProtocol(Protocol):
         check_episode_shape(*self.classes(), self.ways, self.shots, self.queries)
 
     def drawn(self) -> Episodes:
-        return _drawn(self)
+        return _drawn(self, self.classes()[0].numpy().tobytes())
 
     def accuracy(self, head: Scorer, vectors: Tensor, episodes: Episodes) -> list[float]:
         scores: list[float] = accuracies(head, vectors, episodes).round(3).tolist()
@@ -38,7 +38,8 @@ class EpisodeProtocol(Protocol):
 
 
 @lru_cache(maxsize=32)
-def _drawn(protocol: EpisodeProtocol) -> Episodes:
+def _drawn(protocol: EpisodeProtocol, labels: bytes) -> Episodes:
+    """The labels are part of the cache's key, since a reader's data set can change."""
     return sample_episodes(
         *protocol.classes(), protocol.ways, protocol.shots, protocol.queries, protocol.episodes, protocol.seed
     )

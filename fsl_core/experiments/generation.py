@@ -72,6 +72,9 @@ class Judged(Protocol):
     def companions(self) -> tuple[Recipe, ...]:
         return (self.judge,)
 
+    def data_key(self) -> str:
+        return data_key(self.split)
+
     def check(self) -> None:
         if self.ways > (count := len(drawings_of(self.split)[: self.classes])):
             raise SettingError(f"ways={self.ways} is impossible: only {count} classes are drawn")
@@ -88,9 +91,7 @@ class Judged(Protocol):
         """Each distance is a percentage of its mean for real drawings."""
         ratios = {name: 100 * ours[episodes].mean(1) / real.mean() for name, (ours, real) in against_real.items()}
         values = {"accuracy": accuracy, **ratios}
-        return Outcome(
-            {name: x.double().round(decimals=1).tolist() for name, x in values.items()}, data_key(self.split)
-        )
+        return Outcome({name: x.double().round(decimals=1).tolist() for name, x in values.items()}, self.data_key())
 
 
 class FewShotGeneration(Judged):

@@ -43,11 +43,11 @@ def codes_of(model: GlyphModel, part: Part, redrawn: bool = True) -> Tensor:
     return encoder_of(model).codes(drawings_of(part, redrawn))
 
 
-def means_of(model: GlyphModel, part: Part, views: int = 1) -> Tensor:
+def means_of(model: GlyphModel, part: Part, views: int = 1, redrawn: bool = True) -> Tensor:
     """`[classes, drawers, views × latents]`."""
     if views == 1:
-        return codes_of(model, part, True).chunk(2, dim=-1)[0]
-    return joined(_views_of(model, part), views)
+        return codes_of(model, part, redrawn).chunk(2, dim=-1)[0]
+    return joined(_views_of(model, part, redrawn), views)
 
 
 def joined(views: Tensor, count: int) -> Tensor:
@@ -56,5 +56,5 @@ def joined(views: Tensor, count: int) -> Tensor:
 
 
 @lru_cache(maxsize=4)
-def _views_of(model: GlyphModel, part: Part) -> Tensor:
-    return views_of_turns(eight_views(encoder_of(model), drawings_of(part)[::ROTATIONS]))
+def _views_of(model: GlyphModel, part: Part, redrawn: bool) -> Tensor:
+    return views_of_turns(eight_views(encoder_of(model), drawings_of(part, redrawn)[::ROTATIONS]))

@@ -1,6 +1,7 @@
 """What the VAE and its Prototypical baseline share: encoder, training drawings, optimiser and validation."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal
 
 import torch
@@ -10,9 +11,21 @@ from torch import Tensor, nn
 from fsl_core.data.omniglot import TRAINING_CLASSES, TRAINING_DRAWERS, load_omniglot
 from fsl_core.episodes import sample_episodes
 from fsl_core.evaluation import Scorer, accuracies
+from fsl_core.experiments.glyph_codes import data_key
+from fsl_core.files import fingerprint
 from fsl_core.models.pixel_encoder import PixelEncoder
 from fsl_core.optimiser import AdamWithMuon
 from fsl_core.records import Recipe
+
+
+def _training_drawings(split: str, redrawn: bool, mirrored: bool) -> Tensor:
+    drawings = load_omniglot(split, redrawn).drawings[:, :TRAINING_DRAWERS].flatten(0, 1)
+    return torch.cat([drawings, drawings.flip(-1)]) if mirrored else drawings
+
+
+@cache
+def _training_key(split: str, redrawn: bool, mirrored: bool) -> str:
+    return fingerprint(_training_drawings(split, redrawn, mirrored).numpy().tobytes())
 
 
 class GlyphRecipe(Recipe):
@@ -39,8 +52,13 @@ class GlyphRecipe(Recipe):
 
     def training_drawings(self) -> Tensor:
         """Each class's `TRAINING_DRAWERS` drawings in turn."""
-        drawings = load_omniglot(self.split, self.redrawn).drawings[:, :TRAINING_DRAWERS].flatten(0, 1)
-        return torch.cat([drawings, drawings.flip(-1)]) if self.mirrored else drawings
+        return _training_drawings(self.split, self.redrawn, self.mirrored)
+
+    def data_key(self) -> str:
+        return _training_key(self.split, self.redrawn, self.mirrored)
+
+    def validation_key(self) -> str:
+        return data_key("validation", self.redrawn)
 
     def optimiser(self, networks: list[nn.Parameter], *others: dict[str, Any]) -> torch.optim.Optimizer:
         def suits_muon(weight: Tensor) -> bool:  # convolutions, but not those that touch pixels

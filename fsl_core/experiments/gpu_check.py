@@ -19,20 +19,24 @@ from fsl_core.experiments.intents import Intents
 from fsl_core.experiments.text_recipe import HeadName
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.models.class_mixture import Gaussian
+from fsl_core.provenance import CPU, untrained
 from fsl_core.records import Recipe
-from fsl_core.runs import CPU, Runs, untrained
+from fsl_core.runs import Runs
 from fsl_core.training import steps
 
 TOLERANCE = 0.01  # the length of the difference, as a share of the result's
+MIXED_TOLERANCE = 0.1  # bfloat16 keeps 7 bits
 _WARM_UP = 10
 
 
-def text_gradient(device: torch.device, head: HeadName = "induction") -> Tensor:
+def text_gradient(device: torch.device, head: HeadName = "induction", mixed: bool = False) -> Tensor:
     data = LabelledTexts.from_classes(own_sentences.SUPPORT)
     episode = sample_episodes(data.labels, data.classes, 5, 5, 3, 1, seed=0)
     model = untrained(Intents().recipe(head).changed(dropout=0)).to(device)
     tokens = model.encoder.words.tokenise(data.texts)[torch.cat([episode.support[0], episode.queries[0]])]
-    return _gradient(model.episode_loss(tokens, episode), model.encoder)
+    with torch.autocast(device.type, torch.bfloat16, mixed):
+        loss = model.episode_loss(tokens, episode)
+    return _gradient(loss, model.encoder)
 
 
 def vae_gradient(device: torch.device) -> Tensor:
@@ -54,7 +58,7 @@ def _gradient(loss: Tensor, module: torch.nn.Module) -> Tensor:
 
 
 def disagreement(compute: Callable[[torch.device], Tensor], device: torch.device) -> float:
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with hardware.true_float32():
         there, here = compute(device).cpu(), compute(CPU)
     return float((there - here).norm() / here.norm())
 
@@ -62,6 +66,12 @@ def disagreement(compute: Callable[[torch.device], Tensor], device: torch.device
 def disagreements(device: torch.device) -> pd.Series:
     checks = {"Induction Network, gradient": text_gradient, "VAE, gradient": vae_gradient, "VAE, Eq. 16": vae_scores}
     return pd.Series({name: disagreement(compute, device) for name, compute in checks.items()})
+
+
+def mixed_disagreement(device: torch.device) -> float:
+    """The Induction Network's gradient in the precision that `device` trains in, against the CPU's float32."""
+    there, here = text_gradient(device, mixed=hardware.gains_from_bfloat16(device)).cpu(), text_gradient(CPU)
+    return float((there - here).norm() / here.norm())
 
 
 def training_pace(recipe: Recipe, device: torch.device, count: int) -> tuple[float, float]:

@@ -66,19 +66,20 @@ def class_order() -> Tensor:
     return (ROTATIONS * shuffled[:, None] + torch.arange(ROTATIONS)).flatten()
 
 
-def make_rule(name: RuleName, model: Any, kept: Tensor) -> Rule:
+def make_rule(name: RuleName, model: Any, kept: Tensor, redrawn: bool = True) -> Rule:
     """How to score queries when the base classes are those in `kept`."""
+    means = partial(means_of, model, redrawn=redrawn)
     if name == "Eq. 14" or name == "Eq. 14, wide start":
         base = Gaussian(*(part[kept] for part in model.base))
         return Rule(
-            lambda part: codes_of(model, part, True),
+            lambda part: codes_of(model, part, redrawn),
             lambda queries: class_scores(Gaussian.from_codes(queries).mean, base),
             partial(model.classify, inference=name, base=base),
         )
     if name in ("whitened", "placed"):
 
         def described(part: Part) -> Tensor:
-            views = means_of(model, part, 8)
+            views = means(part, 8)
             return views if name == "whitened" else torch.cat([views, placements_of(part).to(views)], dim=-1)
 
         seen = described("seen drawers")[kept]
@@ -89,9 +90,9 @@ def make_rule(name: RuleName, model: Any, kept: Tensor) -> Rule:
         views = model.class_means.unflatten(0, (-1, ALL_CLASSES // ROTATIONS, ROTATIONS)).transpose(0, 1)
         count = views.shape[1] * ROTATIONS
         centres = joined(views_of_turns(views), count)[kept]
-        return Rule(lambda part: means_of(model, part, count), lambda x: cosines(x, centres), cosine_to_means)
-    centres = (means_of(model, "seen drawers").mean(1) if name == "prototypes" else model.base.mean)[kept]
-    return Rule(lambda part: means_of(model, part), lambda x: -squared_distances(x, centres), PrototypicalHead())
+        return Rule(lambda part: means(part, count), lambda x: cosines(x, centres), cosine_to_means)
+    centres = (means("seen drawers").mean(1) if name == "prototypes" else model.base.mean)[kept]
+    return Rule(means, lambda x: -squared_distances(x, centres), PrototypicalHead())
 
 
 def contest(rule: Rule, part: Part, episodes: Episodes, kept: Tensor, asked: Tensor) -> Contest:
@@ -124,6 +125,9 @@ class Integration(GlyphEpisodes):
     def has_bonus(self) -> bool:
         return self.rule in ("eight views", "whitened", "placed")
 
+    def data_key(self) -> str:
+        return fingerprint(super().data_key(), data_key("held-out drawers", self.redrawn))
+
     def check(self) -> None:
         super().check()
         if self.has_bonus:
@@ -134,7 +138,9 @@ class Integration(GlyphEpisodes):
     def contest(self, model: Any, kept: Tensor, askable: Tensor) -> Contest:
         random = np.random.default_rng([self.seed, 1])
         asked = np.stack([draw(random, askable.numpy(), self.ways) for _ in range(self.episodes)])
-        return contest(make_rule(self.rule, model, kept), self.split, self.drawn(), kept, torch.from_numpy(asked))
+        return contest(
+            make_rule(self.rule, model, kept, self.redrawn), self.split, self.drawn(), kept, torch.from_numpy(asked)
+        )
 
     def fitted_bonus(self, model: Any) -> float:
         """The best on validation characters, against as many base classes, asking only those left out of the test."""
@@ -148,8 +154,7 @@ class Integration(GlyphEpisodes):
         novel, base = result.accuracy(bonus).T
         scores = dict(zip(METRICS, (novel, base, (novel + base) / 2), strict=True))
         values = {metric: score.round(decimals=2).tolist() for metric, score in scores.items()}
-        data = fingerprint(data_key(self.split), data_key("held-out drawers"))
-        return Outcome({**values, "bonus": [bonus]}, data)
+        return Outcome({**values, "bonus": [bonus]}, self.data_key())
 
 
 def _rows(table: str, omniglot: Omniglot, name: str, fields: dict[str, Any], base_classes: int) -> list[Row]:

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fsl_core.config import Budget
-from fsl_core.data.texts import INTENT_LOADERS, LabelledTexts
+from fsl_core.config import Budget, check_choice
+from fsl_core.data.texts import LabelledTexts, load_intents
 from fsl_core.data.word_vectors import load_word_vectors
 from fsl_core.episodes import Episodes, class_members, draw, random_episode, sample_episodes
 from fsl_core.evaluation import Scorer, accuracies
@@ -40,8 +40,14 @@ _TUNING_SEED = 100
 
 
 class IntentRecipe(TextRecipe):
+    def data_key(self) -> str:
+        return load_intents(self.dataset, "train").fingerprint
+
+    def validation_key(self) -> str:
+        return load_intents(self.dataset, "validation").fingerprint
+
     def task(self, model: TextNetwork, device: torch.device) -> Task:
-        training, held_out = (INTENT_LOADERS[self.dataset](split) for split in ("train", "validation"))
+        training, held_out = (load_intents(self.dataset, split) for split in ("train", "validation"))
         members = class_members(training.labels)
         episodes = sample_episodes(held_out.labels, held_out.classes, 10, 5, 10, self.validation_episodes, seed=0)
 
@@ -52,7 +58,7 @@ class IntentRecipe(TextRecipe):
         def validate() -> float:
             return float(accuracies(model.head, model.encode(held_out.texts), episodes).mean())
 
-        return self.episodic_task(model, training.texts, draw_episode, validate, training.fingerprint)
+        return self.episodic_task(model, training.texts, draw_episode, validate)
 
 
 class IntentEpisodes(EpisodeProtocol):
@@ -61,7 +67,10 @@ class IntentEpisodes(EpisodeProtocol):
 
     @property
     def data(self) -> LabelledTexts:
-        return INTENT_LOADERS[self.dataset](self.split)
+        return load_intents(self.dataset, self.split)
+
+    def data_key(self) -> str:
+        return self.data.fingerprint
 
     def classes(self) -> tuple[Tensor, tuple[str, ...]]:
         return self.data.labels, self.data.classes
@@ -74,7 +83,7 @@ class IntentEpisodes(EpisodeProtocol):
 
     def measure(self, model: TextNetwork) -> Outcome:
         accuracy = self.accuracy(self.head(model), self.vectors(model), self.drawn())
-        return Outcome({"accuracy": accuracy}, self.data.fingerprint)
+        return Outcome({"accuracy": accuracy}, self.data_key())
 
 
 class EncoderAlone(IntentEpisodes):
@@ -104,6 +113,9 @@ class Intents:
     episode_seed: int = 0
     iterations: int = 3
     word_vectors: str = ""  # the data set's default
+
+    def __post_init__(self) -> None:
+        check_choice("budget", self.budget, Budget)
 
     @property
     def table(self) -> str:

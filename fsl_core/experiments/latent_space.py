@@ -35,15 +35,21 @@ class LatentSeparability(Protocol):
         if self.ways > (count := len(drawings_of(self.part))):
             raise SettingError(f"ways={self.ways} is impossible: this split has {count} classes")
 
+    def data_key(self) -> str:
+        return data_key(self.part)
+
     def measure(self, model: GlobalClassVAE) -> Outcome:
         random, means = np.random.default_rng(self.seed), model.encoder.means(drawings_of(self.part)[:, -_PAIR:]).cpu()
         episodes = (means[draw(random, np.arange(len(means)), self.ways)] for _ in range(self.episodes))
         labels = np.arange(self.ways).repeat(_PAIR)
-        return Outcome(separability((points.flatten(0, 1).numpy(), labels) for points in episodes), data_key(self.part))
+        return Outcome(separability((points.flatten(0, 1).numpy(), labels) for points in episodes), self.data_key())
 
 
 class LatentMap(Protocol):
     seed: NonNegativeInt
+
+    def data_key(self) -> str:
+        return data_key("test")
 
     def measure(self, model: GlobalClassVAE) -> Outcome:
         random, points, names = np.random.default_rng(self.seed), [], list[str]()
@@ -53,7 +59,7 @@ class LatentMap(Protocol):
             chosen = drawings[draw(random, np.arange(len(drawings)), _MAPPED)]
             points.append(model.encoder.means(chosen).flatten(0, 1).cpu().numpy())
             names += [f"{kind} {number + 1}" for number in range(_MAPPED) for _ in range(TRAINING_DRAWERS)]
-        return Outcome({**tsne_maps(np.concatenate(points)), "class": names}, data_key("test"))
+        return Outcome({**tsne_maps(np.concatenate(points)), "class": names}, self.data_key())
 
 
 def latent_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:

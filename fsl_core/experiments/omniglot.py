@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from torch import Tensor
 
-from fsl_core.config import Budget
+from fsl_core.config import Budget, check_choice
 from fsl_core.data.omniglot import load_omniglot
 from fsl_core.evaluation import Scorer
 from fsl_core.experiments.episode_protocol import EpisodeProtocol
@@ -33,6 +33,10 @@ HEADS: dict[Comparison, Scorer] = {
 
 class GlyphEpisodes(EpisodeProtocol):
     split: Literal["test", "validation"] = "test"
+    redrawn: bool = True  # as the model's training drawings were
+
+    def data_key(self) -> str:
+        return data_key(self.split, self.redrawn)
 
     def classes(self) -> tuple[Tensor, tuple[str, ...]]:
         glyphs = load_omniglot(self.split)
@@ -44,13 +48,12 @@ class OmniglotEpisodes(GlyphEpisodes):
 
     exact: bool  # the closed form at α = 0 in place of Eq. 14
     narrow: bool = False  # start Eq. 14 from small variances
-    redrawn: bool = True
 
     def measure(self, model: GlobalClassVAE) -> Outcome:
         inference: Inference = "closed form" if self.exact else "Eq. 14" if self.narrow else "Eq. 14, wide start"
         codes = codes_of(model, self.split, self.redrawn).flatten(0, 1)
         accuracy = self.accuracy(partial(model.classify, inference=inference), codes, self.drawn())
-        return Outcome({"accuracy": accuracy}, data_key(self.split, self.redrawn))
+        return Outcome({"accuracy": accuracy}, self.data_key())
 
 
 class NearestMean(GlyphEpisodes):
@@ -60,11 +63,11 @@ class NearestMean(GlyphEpisodes):
     comparison: Comparison = "distance"
 
     def vectors(self, model: Any) -> Tensor:
-        return means_of(model, self.split, self.views).flatten(0, 1)
+        return means_of(model, self.split, self.views, self.redrawn).flatten(0, 1)
 
     def measure(self, model: GlyphModel) -> Outcome:
         accuracy = self.accuracy(HEADS[self.comparison], self.vectors(model), self.drawn())
-        return Outcome({"accuracy": accuracy}, data_key(self.split))
+        return Outcome({"accuracy": accuracy}, self.data_key())
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,9 @@ class Omniglot:
     episode_seed: int = 0
     ways: tuple[int, ...] = (5, 20)
     shots: tuple[int, ...] = (1, 5)
+
+    def __post_init__(self) -> None:
+        check_choice("budget", self.budget, Budget)
 
     @property
     def settings(self) -> list[tuple[int, int]]:

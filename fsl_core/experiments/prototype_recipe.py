@@ -11,7 +11,6 @@ from fsl_core.data.pixels import distort
 from fsl_core.episodes import random_episode
 from fsl_core.experiments.glyph_recipe import GlyphRecipe
 from fsl_core.experiments.vae_recipe import vae_recipe
-from fsl_core.files import fingerprint
 from fsl_core.models.class_mixture import Gaussian
 from fsl_core.models.heads import PrototypicalHead
 from fsl_core.models.pixel_encoder import PixelEncoder
@@ -47,7 +46,7 @@ class PrototypeRecipe(GlyphRecipe):
                 return {"classification": head.loss(head(support, labels, queries), answers)}
 
         optimiser, validate = self.optimiser(list(model.parameters())), self.validation(model.means, head, self.shots)
-        return Task(model, optimiser, losses, validate, fingerprint(training.numpy().tobytes()))
+        return Task(model, optimiser, losses, validate, self.data_key())
 
 
 def prototype_recipe(shots: int, budget: Budget = "book", seed: int = 0) -> PrototypeRecipe:

@@ -1,15 +1,23 @@
 """Scored rows, looked up by name and formatted as the book prints them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fsl_core.errors import SettingError
 from fsl_core.evaluation import mean_and_interval
-from fsl_core.experiments.tables import Row, tabulate
+from fsl_core.experiments.tables import Row, samples_of, score_rows, tabulate
 from fsl_core.runs import Runs
+
+# The fields of a protocol that decide which questions it asks, and not how they are answered.
+_QUESTIONS = (
+    *("dataset", "domain", "split", "part", "supports", "classes", "base_classes", "subsets"),
+    *("ways", "shots", "queries", "most_queries", "episodes", "draws", "seed", "wrong", "unequal"),
+)
 
 
 class Estimate(NamedTuple):
@@ -41,8 +49,11 @@ class Report:
     """Scores the rows, or finds their stored scores. `score` and `lead` give estimates, and `table` all of them."""
 
     def __init__(self, runs: Runs, rows: Sequence[Row]) -> None:
-        self.runs, self.rows = runs, rows
-        self.frame = tabulate(runs, rows)
+        for (model, setting, _), count in Counter((row.model, row.setting, row.metric) for row in rows).items():
+            if count > 1:
+                raise SettingError(f"{count} rows are called {model!r} at {setting!r}: give each a name of its own")
+        self.runs, self.rows, self._scores = runs, rows, score_rows(runs, rows)
+        self.frame = tabulate(rows, self._scores)
 
     def of(self, table: str) -> "Report":
         return Report(self.runs, [row for row in self.rows if row.table == table])
@@ -63,20 +74,36 @@ class Report:
 
     def samples(self, model: str, setting: str, metric: str = "accuracy") -> np.ndarray:
         """`[seeds, episodes]`, for any metric that the row's protocol records."""
-        row = {(row.model, row.setting): row for row in self.rows}[model, setting]
-        return row.samples(self.runs, metric)
+        return samples_of(self._row(model, setting, metric), self._scores, metric)
+
+    def _row(self, model: str, setting: str, metric: str) -> Row:
+        named = [row for row in self.rows if (row.model, row.setting) == (model, setting)]
+        if not named:
+            raise SettingError(f"no row is called {model!r} at {setting!r}: there are {self.models} at {self.settings}")
+        return next((row for row in named if row.metric == metric), named[0])
+
+    def _paired(self, model: str, other: str, setting: str, metric: str = "accuracy") -> np.ndarray:
+        first, second = (self._row(name, setting, metric) for name in (model, other))
+        ours, theirs = dict(first.protocol), dict(second.protocol)
+        refusal = f"{model!r} and {other!r} cannot be paired, since"
+        for name in _QUESTIONS:
+            if name in ours and name in theirs and ours[name] != theirs[name]:
+                raise SettingError(f"{refusal} their tests differ: {name}={ours[name]!r} and {name}={theirs[name]!r}")
+        counts = {len(row.jobs) for row in (first, second)}
+        if len(counts - {1}) > 1:
+            raise SettingError(f"{refusal} they have {len(first.jobs)} and {len(second.jobs)} seeds")
+        return np.asarray(self.samples(model, setting, metric) - self.samples(other, setting, metric))
 
     def score(self, model: str, setting: str, metric: str = "accuracy") -> Estimate:
         return Estimate(*mean_and_interval(self.samples(model, setting, metric)))
 
     def lead(self, model: str, other: str, setting: str, metric: str = "accuracy", level: float = 0.95) -> Estimate:
         """`model` minus `other`, paired episode by episode and seed by seed."""
-        difference = self.samples(model, setting, metric) - self.samples(other, setting, metric)
-        return Estimate(*mean_and_interval(difference, level))
+        return Estimate(*mean_and_interval(self._paired(model, other, setting, metric), level))
 
     def lead_growth(self, model: str, other: str, before: str, after: str) -> Estimate:
         """How much the lead changes between two settings, whose episodes are drawn separately."""
-        first, second = (self.samples(model, setting) - self.samples(other, setting) for setting in (before, after))
+        first, second = (self._paired(model, other, setting) for setting in (before, after))
         return Estimate(*mean_and_interval(second - first))
 
     def table(self, metric: str = "accuracy", spec: str = ".1f") -> pd.DataFrame:

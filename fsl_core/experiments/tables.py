@@ -1,7 +1,7 @@
 """Rows of results: which runs make each one, and how their scores are summed up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
+from fsl_core.errors import SettingError
 from fsl_core.evaluation import mean_and_interval
+from fsl_core.progress import progress
 from fsl_core.records import Protocol, Recipe
-from fsl_core.runs import Job, Runs, run_name
+from fsl_core.runs import Job, Runs
+from fsl_core.store import Scored, run_name
 
 KEY = ["table", "model", "setting", "metric"]
 COLUMNS = [*KEY, "value", "ci95", "seeds", "published", "run"]
@@ -30,13 +32,16 @@ class Row:
     protocol: Protocol
     metric: str = "accuracy"
 
+    def __post_init__(self) -> None:
+        seeds = [recipe.seed for recipe in self.recipes]
+        if len(set(seeds)) < len(seeds):
+            raise SettingError(f"the row {self.model!r} has the seeds {seeds}: each recipe needs a seed of its own")
+        if len({recipe.model_copy(update={"seed": 0}) for recipe in self.recipes}) > 1:
+            raise SettingError(f"the recipes of the row {self.model!r} differ in more than their seed")
+
     @property
     def jobs(self) -> list[Job]:
         return [(recipe, self.protocol) for recipe in self.recipes] or [(None, self.protocol)]
-
-    def samples(self, runs: Runs, metric: str | None = None) -> np.ndarray:
-        """`[seeds, episodes]`."""
-        return np.array([runs.score(*job).record.values[metric or self.metric] for job in self.jobs], float)
 
 
 @cache
@@ -58,18 +63,34 @@ def quoted(table: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(lines, orient="index")
 
 
-def tabulate(runs: Runs, rows: Sequence[Row]) -> pd.DataFrame:
-    """The columns of `results()`, and the `source` of each row: stored, or just computed."""
-    jobs = [job for row in rows for job in row.jobs]
+def score_rows(runs: Runs, rows: Sequence[Row]) -> dict[Job, Scored]:
+    """Each job's score: stored, or computed now."""
+    runs.look_again()
+    jobs = list(dict.fromkeys(job for row in rows for job in row.jobs))
     # Sorted, so that a run's protocols follow each other and share its encodings.
-    pending = sorted(runs.require(jobs), key=lambda job: run_name(job[0]))
-    for job in tqdm(pending, "Scoring", disable=None if pending else True, leave=False):
-        runs.score(*job)
+    pending, scores = sorted(runs.require(jobs), key=lambda job: run_name(job[0])), {}
+    with progress("Scoring", len(pending)) as bar:
+        for job in pending:
+            scores[job] = runs.score(*job)
+            bar.update()
+    return {job: scores.get(job) or runs.score(*job) for job in jobs}
+
+
+def samples_of(row: Row, scores: Mapping[Job, Scored], metric: str) -> np.ndarray:
+    """`[seeds, episodes]`."""
+    recorded = scores[row.jobs[0]].record.values
+    if metric not in recorded:
+        raise SettingError(f"the row {row.model!r} has no metric {metric!r}: it records {', '.join(recorded)}")
+    return np.array([scores[job].record.values[metric] for job in row.jobs], float)
+
+
+def tabulate(rows: Sequence[Row], scores: Mapping[Job, Scored]) -> pd.DataFrame:
+    """The columns of `results()`, and the `source` of each row: stored, or just computed."""
     lines = []
     for row in rows:
         key = row.table, row.model, row.setting, row.metric
-        names = " ".join(run_name(recipe) for recipe, _ in row.jobs)
-        source = ", ".join(sorted({runs.score(*job).source for job in row.jobs}))
-        summary = mean_and_interval(row.samples(runs))
+        names = " ".join(scores[job].path.parents[1].name for job in row.jobs)
+        source = ", ".join(sorted({scores[job].source for job in row.jobs}))
+        summary = mean_and_interval(samples_of(row, scores, row.metric))
         lines.append((*key, *summary, len(row.recipes), published_figure(*key), names, source))
     return pd.DataFrame(lines, columns=[*COLUMNS, "source"])

@@ -9,7 +9,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from fsl_core.config import Budget
+from fsl_core.config import Budget, check_choice
 from fsl_core.data.word_vectors import load_word_vectors, training_tokens
 from fsl_core.episodes import Episodes
 from fsl_core.models import heads, induction
@@ -79,6 +79,7 @@ def ablations(added_iterations: int) -> dict[str, tuple[HeadName, int]]:
 
 
 def learning_rate(head: HeadName) -> float:
+    check_choice("head", head, HeadName)
     return LEARNING_RATES[_SAME_RATE_AS.get(head, head)]
 
 
@@ -113,6 +114,7 @@ class TextRecipe(Recipe):
 
     def at(self, budget: Budget) -> Self:
         """This book recipe at another budget."""
+        check_choice("budget", budget, Budget)
         if budget == "smoke":
             schedule = self.schedule.changed(steps=10, validate_every=10)
             return self.changed(schedule=schedule, queries=2, most_tokens=32, validation_episodes=1)
@@ -171,7 +173,6 @@ class TextRecipe(Recipe):
         texts: tuple[str, ...],
         draw_episode: Callable[[np.random.Generator], Episodes],
         validate: Callable[[], float],
-        data: str,
     ) -> Task:
         """Algorithm 1: one episode for each step."""
         tokens = training_tokens(self.word_vectors, texts).to(model.encoder.table.device)
@@ -183,5 +184,5 @@ class TextRecipe(Recipe):
 
         rate = self.schedule.learning_rate
         if self.optimiser == "adagrad":
-            return Task(model, torch.optim.Adagrad(model.parameters(), rate), losses, validate, data)
-        return Task(model, torch.optim.Adam(model.parameters(), rate, fused=True), losses, validate, data)
+            return Task(model, torch.optim.Adagrad(model.parameters(), rate), losses, validate, self.data_key())
+        return Task(model, torch.optim.Adam(model.parameters(), rate, fused=True), losses, validate, self.data_key())

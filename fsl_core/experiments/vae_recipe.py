@@ -7,11 +7,10 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from fsl_core.config import Budget
+from fsl_core.config import Budget, check_choice
 from fsl_core.data.omniglot import TRAINING_DRAWERS
 from fsl_core.data.pixels import distort
 from fsl_core.experiments.glyph_recipe import GlyphRecipe
-from fsl_core.files import fingerprint
 from fsl_core.models.pixel_decoder import PixelDecoder
 from fsl_core.models.vae import GlobalClassVAE
 from fsl_core.training import Schedule, Task
@@ -39,8 +38,7 @@ class VaeRecipe(GlyphRecipe):
         return model
 
     def task(self, model: GlobalClassVAE, device: torch.device) -> Task:
-        training = self.training_drawings()
-        drawings = training.to(device)
+        drawings = self.training_drawings().to(device)
         strength = self.distortion * (torch.arange(self.batch, device=device) >= self.decoded)
 
         def losses(random: np.random.Generator) -> dict[str, Tensor]:
@@ -52,10 +50,11 @@ class VaeRecipe(GlyphRecipe):
         rate = self.schedule.learning_rate * self.class_rate
         optimiser = self.optimiser(networks, {"params": list(model.mixture), "lr": rate, "weight_decay": 0})
         validate = self.validation(model.encode, partial(model.classify, inference="closed form"))
-        return Task(model, optimiser, losses, validate, fingerprint(training.numpy().tobytes()))
+        return Task(model, optimiser, losses, validate, self.data_key())
 
 
 def vae_recipe(budget: Budget = "book", seed: int = 0) -> VaeRecipe:
+    check_choice("budget", budget, Budget)
     book = VaeRecipe(
         version=1,
         seed=seed,

@@ -16,7 +16,10 @@ def routing_bars(example: RoutingExample, iterations: int, agreement: float = 1.
     """Above, the weight of each support of the first class. Below, the query's score for each class."""
     trace, shots, ways = example.trace(iterations, agreement), len(example.sentences), len(example.classes)
     weights, scores = plain(trace.coefficients[-1]), plain(trace.relation)
-    words = [f"<b>{d:.3f}</b>  {_label(text)}" for d, text in zip(weights, example.sentences, strict=True)]
+    words = [
+        f"<b>{d:.3f}</b>  {'<i>stray:</i> ' * planted}{_label(text)}"
+        for d, text, planted in zip(weights, example.sentences, example.planted, strict=True)
+    ]
     names = [f"<b>{r:.3f}</b>  {_label(name)}" for r, name in zip(scores, example.classes, strict=True)]
 
     def panel(values: list[float], labels: list[str], colour: Any, **axes: str) -> list[Any]:

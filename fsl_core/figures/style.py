@@ -74,5 +74,6 @@ def as_output(figure: go.Figure) -> dict[str, Any]:
     """A notebook output that holds only the figure's JSON."""
     content = figure.to_plotly_json()
     content["layout"].pop("template", None)
-    config = {"displayModeBar": False, "responsive": True, "showSendToCloud": False}
+    # Not `responsive`: that takes the height from the parent, which has none in JupyterLab. The book's script sets it.
+    config = {"displayModeBar": False, "showSendToCloud": False}
     return {PLOTLY: {**content, "config": config}}

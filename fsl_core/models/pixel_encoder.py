@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from fsl_core.data.pixels import binarised, to_pixels
+from fsl_core.data.pixels import binarised, check_drawings, to_pixels
 from fsl_core.models.winograd import convolution
 
 Layer = Callable[[Tensor], Tensor]
@@ -75,6 +75,7 @@ class PixelEncoder(nn.Module):
 
     def codes(self, images: Tensor) -> Tensor:
         """As `forward` in evaluation mode, for any number of drawings or samples `[..., side, side]`, on any device."""
+        check_drawings(images)
         flat, stages = images.flatten(0, -3), [stage.folded() for stage in cast(Sequence[Stage], self.stages)]
         codes = self.gaussian.weight.new_empty(len(flat), self.gaussian.out_features)  # pieces would fragment memory
         for start in range(0, len(flat), _TOGETHER):

@@ -30,8 +30,9 @@ class AttentiveBiLSTM(nn.Module):
         def reverse(x: Tensor) -> Tensor:
             return x.flatten(0, 1).index_select(0, mirror.flatten()).view_as(x)
 
-        rightwards, _ = self.forwards(words)  # Eq. 1
-        leftwards, _ = self.backwards(reverse(words))  # Eq. 2
+        with torch.autocast("cuda", enabled=False):  # cuDNN would get float16, whose small gradients underflow
+            rightwards, _ = self.forwards(words)  # Eq. 1
+            leftwards, _ = self.backwards(reverse(words))  # Eq. 2
         h = torch.cat([rightwards, reverse(leftwards)], dim=-1)
         logits: Tensor = self.w_a2(torch.tanh(self.w_a1(h))).float()
         a = logits.masked_fill(~real[..., None], -torch.inf).softmax(0)  # Eq. 3

@@ -9,7 +9,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from fsl_core.config import Config
-from fsl_core.data.pixels import SIDE, binarised
+from fsl_core.data.pixels import SIDE, binarised, to_pixels
+from fsl_core.errors import InputError
 from fsl_core.models.class_mixture import (
     FIRST_LOG_VARIANCE,
     Gaussian,
@@ -66,7 +67,10 @@ class GlobalClassVAE(nn.Module):
 
     def encode(self, drawings: Tensor) -> Tensor:
         """Normalised drawings `[..., FRAME, FRAME]` to codes: the mean and log variance of q(z|x), Eq. 8."""
-        return self.encoder.codes(drawings)
+        codes = self.encoder.codes(drawings)
+        if (to_pixels(drawings.flatten(0, -3)).mean((1, 2, 3)) > 0.6).any():
+            raise InputError("a drawing is mostly ink: the model reads light strokes on a paper of 0, so invert it")
+        return codes
 
     def objective(self, pixels: Tensor, labels: Tensor, dataset_size: int, decoded: int) -> dict[str, Tensor]:
         """Minus Eq. 13 for an average example, term by term. The first `decoded` images estimate log p(x|z)."""

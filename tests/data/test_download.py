@@ -1,10 +1,11 @@
 import hashlib
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from fsl_core.data import download
+from fsl_core.data import arsc, download, omniglot, texts
 from fsl_core.errors import DataError
 
 CONTENT = b"a benchmark file\n" * 500
@@ -13,6 +14,11 @@ CONTENT = b"a benchmark file\n" * 500
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
+        if time.monotonic() < self.server.busy_until:
+            self.send_response(429)
+            self.send_header("Retry-After", "2")
+            self.end_headers()
+            return
         self.send_response(self.server.status)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
@@ -25,7 +31,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.body, server.status, server.requests = CONTENT, 200, 0
+    server.body, server.status, server.requests, server.busy_until = CONTENT, 200, 0, 0
     server.address = f"http://127.0.0.1:{server.server_port}/file.txt"
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     (tmp_path / "registry.txt").write_text(
@@ -61,6 +67,28 @@ def test_a_failure_leaves_no_file_and_says_what_to_do(server, tmp_path, fault, c
     for part in (cause, "FSL_DATA", server.address, str(tmp_path / "cache/data/set/file.txt")):
         assert part in str(error.value)
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+
+
+def test_a_busy_host_is_given_the_time_that_it_asks_for(server):
+    server.busy_until = time.monotonic() + 1.9
+    assert download.fetch("set/file.txt")[0].read_bytes() == CONTENT and server.requests <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "load"),
+    [
+        ("clinc150/data_full.json", b'{"train": [["a', lambda path: texts.load_clinc150.__wrapped__("test")),
+        ("fewjoint/FewJoint.zip", b"PK\3\4", lambda path: texts.load_fewjoint.__wrapped__("test")),
+        ("omniglot/all_runs.zip", b"PK\3\4", lambda path: omniglot.load_lake_runs.__wrapped__()),
+        ("arsc/books.t2.test", b"good\t1\nba", arsc._read),
+    ],
+)
+def test_a_file_that_was_saved_in_part_is_named(tmp_path, monkeypatch, name, content, load):
+    monkeypatch.setenv("FSL_DATA", str(tmp_path))
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(DataError, match=f"{name} is damaged or cut short"):
+        load(tmp_path / name)
 
 
 def test_work_can_be_left_out_rather_than_download(server):

@@ -16,7 +16,8 @@ from fsl_core.experiments.beyond import WithinAlphabet, ensemble_rows
 from fsl_core.experiments.generation import generation_rows, recognised, spread_within
 from fsl_core.experiments.omniglot import Omniglot
 from fsl_core.experiments.vae_recipe import VaeRecipe, vae_recipe
-from fsl_core.runs import Runs, first_losses
+from fsl_core.provenance import first_losses
+from fsl_core.runs import Runs
 
 
 @torch.no_grad()

@@ -10,12 +10,13 @@ from fsl_core.experiments.arsc import Arsc
 from fsl_core.experiments.arsc_protocols import ArscTasks, SupportBlind
 from fsl_core.experiments.intents import IntentEpisodes, Intents
 from fsl_core.experiments.routing import WrongLabels
-from fsl_core.experiments.tables import tabulate
+from fsl_core.experiments.tables import score_rows
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.models.heads import PrototypicalHead
 from fsl_core.models.text_encoder import TextEncoder
 from fsl_core.models.text_network import TextNetwork
-from fsl_core.runs import Runs, first_losses
+from fsl_core.provenance import first_losses
+from fsl_core.runs import Runs
 
 
 def reviews(negative, positive):
@@ -78,7 +79,7 @@ def test_exactly_the_first_supports_are_wrong(ways, wrong):
 def test_an_impossible_setting_fails_before_any_training():
     runs = Runs("training")
     with pytest.raises(SettingError, match=r"class '.+' has 2\d examples, but 30 shots and 10 queries need 40"):
-        tabulate(runs, Intents("fewjoint", "smoke").rows(shots=[5, 30]))
+        score_rows(runs, Intents("fewjoint", "smoke").rows(shots=[5, 30]))
     assert not runs.own.exists()
 
 

@@ -14,7 +14,9 @@ from fsl_core.experiments.glyph_recipe import GlyphRecipe
 from fsl_core.experiments.own_texts import OwnTexts
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.text_recipe import LEARNING_RATES
-from fsl_core.runs import SHIPPED, WEIGHTS, Runs, expected_seconds, first_losses, run_name
+from fsl_core.provenance import first_losses
+from fsl_core.runs import Runs, expected_seconds
+from fsl_core.store import SHIPPED, WEIGHTS, run_name
 
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001

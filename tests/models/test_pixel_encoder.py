@@ -11,7 +11,7 @@ from fsl_core.data.pixels import to_pixels
 from fsl_core.hardware import gains_from_winograd
 from fsl_core.models import winograd
 from fsl_core.models.pixel_encoder import PixelEncoder
-from fsl_core.runs import CPU
+from fsl_core.provenance import CPU
 
 
 @pytest.fixture
