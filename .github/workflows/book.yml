@@ -12,19 +12,22 @@ jobs:
   build:
     runs-on: ubuntu-latest
     timeout-minutes: 120
+    env:
+      DOWNLOADS: |
+        ~/.cache/huggingface
+        ~/.cache/fsl_core
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - uses: actions/cache@v4
+      - uses: actions/cache/restore@v5
         with:
-          path: |
-            ~/.cache/huggingface
-            ~/.cache/fsl_core
-          key: downloads-${{ hashFiles('fsl_core/data/registry.txt', 'fsl_core/data/images.py') }}
+          path: ${{ env.DOWNLOADS }}
+          key: downloads-
+          restore-keys: downloads-
       - name: Execute the chapters with papermill
         run: make book
       - name: Lint, test and run nbval
@@ -34,7 +37,13 @@ jobs:
       - name: Score the shipped weights again, and show real benchmark examples
         if: github.event_name == 'push'
         run: make book RECOMPUTE=evaluation
-      - uses: actions/upload-pages-artifact@v3
+      - name: Keep the downloads, after a failure too
+        if: always()
+        uses: actions/cache/save@v5
+        with:
+          path: ${{ env.DOWNLOADS }}
+          key: downloads-${{ github.run_id }}-${{ github.run_attempt }} # a cache never changes, so each run adds one
+      - uses: actions/upload-pages-artifact@v5
         if: github.event_name == 'push'
         with:
           path: _build/html
@@ -45,11 +54,18 @@ jobs:
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:
+      contents: read
       pages: write
       id-token: write
     environment:
       name: github-pages
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
+      - name: Find the newest commit, since builds can finish out of order or be run again
+        id: newest
+        run: gh api "repos/$GITHUB_REPOSITORY/commits/main" --jq '"commit=" + .sha' >> "$GITHUB_OUTPUT"
+        env:
+          GH_TOKEN: ${{ github.token }}
       - id: deployment
-        uses: actions/deploy-pages@v4
+        if: steps.newest.outputs.commit == github.sha
+        uses: actions/deploy-pages@v5

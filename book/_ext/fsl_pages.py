@@ -14,8 +14,10 @@ import plotly.graph_objects as go
 import yaml
 
 from fsl_core.experiments.catalogue import book_rows, training_minutes
+from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.tables import published_figure, quoted
+from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.figures import overview
 from fsl_core.figures.style import PLOTLY, as_output
 from fsl_core.runs import Runs
@@ -42,6 +44,13 @@ def speed(*names: str) -> list[dict[str, Any]]:
     """The stored lines of these benchmarks, each with its benchmark's name and hardware."""
     records = {name: json.loads((ROOT / f"book/speed/{name}.json").read_bytes()) for name in names}
     return [{**line, "name": name, "hardware": x["hardware"]} for name, x in records.items() for line in x["lines"]]
+
+
+def curve(model: str) -> list[dict[str, float]]:
+    """The learning curve of the book's `"vae"`, or of its one-shot `"prototypes"`, with the images seen."""
+    recipe = vae_recipe() if model == "vae" else prototype_recipe(1)
+    points = Runs(device="cpu").training(recipe).curve
+    return [{**point, "images": round(point["step"] * recipe.batch)} for point in points]
 
 
 def chapters() -> Iterator[dict[str, Any]]:
@@ -75,6 +84,7 @@ def api(*names: str) -> str:
 NAMES = {
     "api": api,
     "chapters": chapters,
+    "curve": curve,
     "figure": figure,
     "format": format,
     "minutes": training_minutes,

@@ -20,11 +20,13 @@ from fsl_core.training import Schedule, Task
 SLOT_AWARE, SLOT_AWARE_SIMILAR = "Slot-aware, random start (ours)", "Slot-aware, similarity start (ours)"
 ALWAYS_POSITIVE, TF_IDF = "Always positive", "TF-IDF, never sees the support"
 UNTOLD, AT_THE_PRIOR = "TF-IDF, not told the threshold", "TF-IDF, cut at the prior"
+UNTOLD_AT_THE_PRIOR = "TF-IDF, not told, cut at the prior"
 _BLIND: dict[str, dict[str, Any]] = {
     ALWAYS_POSITIVE: {"rule": "always positive"},
     TF_IDF: {"rule": "tf-idf"},
     UNTOLD: {"rule": "tf-idf", "told": False},
     AT_THE_PRIOR: {"rule": "tf-idf", "cut": "prior"},
+    UNTOLD_AT_THE_PRIOR: {"rule": "tf-idf", "told": False, "cut": "prior"},
 }
 SETTINGS: dict[Supports, str] = {
     "fixed": "fixed supports",

@@ -26,13 +26,17 @@ class PrototypeRecipe(GlyphRecipe):
     def name(self) -> str:
         return "omniglot-prototypes"
 
+    @property
+    def batch(self) -> int:
+        return _WAYS * (self.shots + _QUERIES)
+
     def build(self) -> PixelEncoder:
         return self.encoder()
 
     def task(self, model: PixelEncoder, device: torch.device) -> Task:
         training, head = self.training_drawings(), PrototypicalHead()
         drawings, members = training.to(device), list(np.arange(len(training)).reshape(-1, TRAINING_DRAWERS))
-        strength = torch.full([_WAYS * (self.shots + _QUERIES)], self.distortion, device=device)
+        strength = torch.full([self.batch], self.distortion, device=device)
 
         def losses(random: np.random.Generator) -> dict[str, Tensor]:
             episode = random_episode(random, members, _WAYS, self.shots, _QUERIES)

@@ -29,6 +29,11 @@ class VaeRecipe(GlyphRecipe):
     def name(self) -> str:
         return "omniglot-vae"
 
+    @property
+    def epochs(self) -> float:
+        """Passes over the training drawings, mirror images included."""
+        return self.schedule.steps * self.batch / (self.base_classes * (1 + self.mirrored) * TRAINING_DRAWERS)
+
     def build(self) -> GlobalClassVAE:
         encoder, layers = self.encoder(), self.decoder_layers
         decoder = PixelDecoder(self.latents, self.decoder_channels, layers) if layers else None

@@ -7,7 +7,7 @@ import pytest
 
 from fsl_core.book import SOURCES
 from fsl_core.experiments import class_makers, generation, vae_ablations
-from fsl_core.experiments.arsc import ALWAYS_POSITIVE, SLOT_AWARE, TF_IDF
+from fsl_core.experiments.arsc import ALWAYS_POSITIVE, AT_THE_PRIOR, SLOT_AWARE, TF_IDF, UNTOLD, UNTOLD_AT_THE_PRIOR
 from fsl_core.experiments.catalogue import book_rows
 from fsl_core.experiments.integration import GLOBAL_PROTOTYPES, PLACED
 from fsl_core.experiments.intents import FLOOR, SHARP
@@ -38,11 +38,12 @@ def test_the_readme_repeats_the_records():
         ("intents-en", INDUCTION, "5-way 5-shot"),
         ("arsc", INDUCTION, FIXED),
         ("arsc", TF_IDF, FIXED),
+        ("arsc", UNTOLD, FIXED),
         ("omniglot", VAE, "20-way 1-shot"),
     ]:
         assert f"| {table(name).score(model, setting).value:.1f} |" in readme
-    for model in (VAE, GLOBAL_PROTOTYPES):
-        assert f"| {table('integration').score(model, AMONG, 'both').value:.1f} |" in readme
+    for model, metric in [(VAE, "both"), (VAE, "base"), (WIDE, "both"), (GLOBAL_PROTOTYPES, "both")]:
+        assert f"| {table('integration').score(model, AMONG, metric).value:.1f} |" in readme
     fit = json.loads((SOURCES / "book/speed/setfit.json").read_text("utf-8"))["lines"][0]
     assert f"about {round(fit['theirs'] / fit['ours'], -2):.0f} times" in readme
     assert f"SetFit gets {fit['check'].split()[-1]}" in readme
@@ -65,6 +66,9 @@ def test_arsc_rewards_ignoring_the_support():
     assert (best("arsc", FIXED), best("arsc", REDRAWN)) == ("SNAIL", "Relation Network")
     for model in ("Matching Networks", "Prototypical Networks"):
         assert arsc.lead(model, TF_IDF, REDRAWN, "balanced accuracy").sign == 1
+    for model in {row.model for row in arsc.rows if row.recipes}:
+        for blind in (AT_THE_PRIOR, UNTOLD_AT_THE_PRIOR):
+            assert arsc.lead(blind, model, REDRAWN, "balanced accuracy").value > 0
 
 
 def test_the_induction_network_leads_on_no_intents():
@@ -113,6 +117,7 @@ def test_global_prototypes_do_not_collapse_and_our_rule_leads():
         < joined.score(GLOBAL_PROTOTYPES, AMONG, "novel").value
         < joined.score(GLOBAL_PROTOTYPES, five, "novel").value
     )
+    assert [joined.lead(model, GLOBAL_PROTOTYPES, AMONG, "both").sign for model in (VAE, WIDE)] == [1, -1]
     assert joined.score(PLACED, AMONG, "both").value >= 87 and joined.score(PLACED, five, "both").value >= 91
 
 
