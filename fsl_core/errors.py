@@ -28,6 +28,12 @@ class InputError(FslError, ValueError):
 class UnusableError(InputError):
     """One text or drawing cannot be classified. `status` names the cause in a word or two, such as `"blank"`."""
 
+    position: int | None = None  # among the inputs of the classifier's call, from 0
+
     def __init__(self, message: str, status: str = "unreadable") -> None:
         super().__init__(message)
         self.status = status
+
+
+class LabelWarning(UserWarning):
+    """One example was given under two labels. The classifier is fitted all the same."""

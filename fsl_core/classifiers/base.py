@@ -1,5 +1,6 @@
 """What both classifiers share: keep each example's vector, and fit a small head to them all."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -16,7 +17,7 @@ from tqdm.auto import tqdm
 
 from fsl_core.classifiers import storage
 from fsl_core.classifiers.calibration import fitted_sharpness, held_out_logits, one_hot_labels
-from fsl_core.errors import InputError
+from fsl_core.errors import InputError, LabelWarning, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.fitted_heads import FittedHead
 from fsl_core.models.heads import class_means, cosines
@@ -26,16 +27,23 @@ Stored = dict[str, Tensor]  # what is kept of the examples, a row for each. Hold
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    device: str
+    """After fitting, `first_copy_[i]` is the position of the first example that equals example `i`."""
+
+    device: str | torch.device
     _chunk: ClassVar[int]  # inputs encoded at once
+    _identity: ClassVar[str]  # the stored tensor in which copies of an example have equal rows
 
     @abstractmethod
     def _inputs(self, X: Any) -> Sequence[Any]:
-        """The inputs as a list. Refuses what can be refused without encoding."""
+        """The inputs as a list."""
 
     @abstractmethod
-    def _encode(self, inputs: Sequence[Any], first: int) -> Stored:
-        """`first` is the position of `inputs[0]`, for error messages."""
+    def _read(self, source: Any, position: int) -> Any:
+        """One input, ready for `_encode`. Raises `UnusableError` for one that cannot be classified."""
+
+    @abstractmethod
+    def _encode(self, inputs: Sequence[Any]) -> Stored:
+        """Takes one or more results of `_read`."""
 
     @abstractmethod
     def _head(self) -> FittedHead: ...
@@ -45,7 +53,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     @classmethod
     @abstractmethod
-    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str) -> tuple[Self, Stored]: ...
+    def _restored(
+        cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device
+    ) -> tuple[Self, Stored]: ...
 
     def _begin(self) -> None:
         """Check the parameters, and fix whatever later vectors must share with the first."""
@@ -83,36 +93,48 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         return self._each(X, self._novelty)
 
     def answers(self, X: Any) -> pd.DataFrame:
-        """The `label`, its `probability` and the `novelty` of each input, from one pass of the encoder."""
+        """The `label`, its `probability`, the `novelty` and the `status` of each input, under the index of `X`.
+
+        The status is "ok", or names why the row has no answer.
+        """
 
         def answer(vectors: Tensor) -> Tensor:
             probabilities = self._probabilities(vectors)
             return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), self._novelty(vectors)], dim=1)
 
-        winners, probability, novelty = self._each(X, answer, 3).T
-        return pd.DataFrame(
-            {"label": self.classes_[winners.astype(int)], "probability": probability, "novelty": novelty}
-        )
+        refused: dict[int, str] = {}
+        winners, probability, novelty = self._each(X, answer, 3, refused=refused).T
+        labels = pd.Series(self.classes_[winners.astype(int)])
+        status = pd.Series([refused.get(row, "ok") for row in range(len(labels))], dtype=str)
+        frame = pd.DataFrame({"label": labels, "probability": probability, "novelty": novelty})
+        if refused:
+            if labels.dtype.kind in "iub":  # a type that can be missing, so that the label 7 does not become 7.0
+                frame["label"] = labels.convert_dtypes()
+            frame = frame.where(status == "ok", axis=0)
+        frame["status"] = status
+        return frame.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else frame
 
     @torch.no_grad()
     def held_out_answers(self) -> pd.DataFrame:
         """Each example's `label`, and the class `predicted` without it, with its `probability`, by 10-fold validation.
 
-        The index is the example's position. A class's only example cannot be held out, and is left out.
+        The index is the example's position. Copies are held out together, and get one answer. A class's only example
+        cannot be held out, and is left out with its copies.
         """
         check_is_fitted(self)
-        (vectors, labels), lines = self._support(), list[tuple[Any, ...]]()
-        for rows, logits in held_out_logits(self._head(), vectors, labels, len(self.labels_)):
+        (vectors, numbers, copies), answers = self._support(), dict[int, tuple[Any, float]]()
+        for rows, logits in held_out_logits(self._head(), vectors, numbers, copies):
             probability, winners = (self.sharpness_ * logits).softmax(-1).max(-1)
-            lines += zip(
-                rows.tolist(),
-                self.labels_[rows.numpy()],
-                self.classes_[winners.numpy()],
-                probability.tolist(),
-                strict=True,
-            )
-        frame = pd.DataFrame(lines, columns=["example", "label", "predicted", "probability"])
-        return frame.set_index("example").sort_index()
+            found = zip(self.classes_[winners.numpy()], probability.tolist(), strict=True)
+            answers.update(zip(copies[rows].tolist(), found, strict=True))
+        lines = [(row, self.labels_[row], *answers[x]) for row, x in enumerate(self.first_copy_) if x in answers]
+        return pd.DataFrame(lines, columns=["example", "label", "predicted", "probability"]).set_index("example")
+
+    def conflicts(self) -> pd.DataFrame:
+        """The examples that were given under two labels or more: each copy's `label` and `first_copy`, by position."""
+        check_is_fitted(self)
+        frame = pd.DataFrame({"label": self.labels_, "first_copy": self.first_copy_}).rename_axis("example")
+        return frame[frame.groupby("first_copy").label.transform("nunique") > 1]
 
     def save(self, path: str | Path) -> None:
         """Write one file, which replaces `path` only once it is complete."""
@@ -123,7 +145,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         )
 
     @classmethod
-    def load(cls, path: str | Path, device: str = "auto") -> Self:
+    def load(cls, path: str | Path, device: str | torch.device = "auto") -> Self:
         """Open what `save` wrote, on any device."""
         settings, tensors = storage.read(Path(path).expanduser(), cls.__name__)
         labels = np.array(settings.pop("labels"))
@@ -143,37 +165,76 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         labels = _label_array([*(self.labels_.tolist() if known else []), *added])
         self._check_count(len(labels))
         parts = [*([self.examples_] if known else []), *(part for _, part in self._encoded(inputs))]
-        return self._fitted({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, labels)
+        self._fitted({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, labels)
+        self._warn_of_conflicts()
+        return self
+
+    def _warn_of_conflicts(self) -> None:
+        if len(conflicts := self.conflicts()):
+            first = conflicts[conflicts.first_copy == conflicts.first_copy.iloc[0]].label.drop_duplicates()
+            warnings.warn(
+                f"the same example has the label {first.tolist()[0]!r} at position {first.index[0]} and "
+                f"{first.tolist()[1]!r} at position {first.index[1]}. `conflicts()` lists all such examples.",
+                LabelWarning,
+                stacklevel=4,
+            )
 
     @torch.no_grad()
     def _fitted(self, examples: Stored, labels: np.ndarray) -> Self:
         self.examples_, self.labels_, self.classes_ = examples, labels, np.unique(labels)
-        (vectors, numbers), head = self._support(), self._head()
-        self.sharpness_ = fitted_sharpness(held_out_logits(head, vectors, numbers, len(labels)), numbers)
+        seen: dict[bytes, int] = {}
+        identities = enumerate(examples[self._identity].numpy())
+        self.first_copy_ = np.array([seen.setdefault(identity.tobytes(), row) for row, identity in identities])
+        (vectors, numbers, copies), head = self._support(), self._head()
+        self.sharpness_ = fitted_sharpness(held_out_logits(head, vectors, numbers, copies), numbers)
         one_hot = one_hot_labels(numbers, vectors)
         self._logits, self._means = head(vectors, one_hot), class_means(vectors, one_hot)
         return self
 
-    def _support(self) -> tuple[Tensor, Tensor]:
-        vectors, numbers = self._prior()
-        own = torch.from_numpy(self.classes_.searchsorted(self.labels_))
-        return torch.cat([self.examples_["vectors"], vectors]).to(resolve_device(self.device)), torch.cat(
-            [own, numbers]
-        )
+    def _support(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The vectors and class numbers of the examples and then the prior, and each of those examples' first copy.
 
-    def _encoded(self, inputs: Sequence[Any]) -> Iterator[tuple[slice, Stored]]:
+        A copy is no new evidence, and is left out, unless its labels disagree: then the copies are votes.
+        """
+        counted = self.first_copy_ == np.arange(len(self.labels_))
+        counted[self.conflicts().index] = True
+        vectors, numbers = self._prior()
+        own = torch.from_numpy(self.classes_.searchsorted(self.labels_[counted]))
+        vectors = torch.cat([self.examples_["vectors"][counted], vectors]).to(resolve_device(self.device))
+        return vectors, torch.cat([own, numbers]), torch.from_numpy(self.first_copy_[counted])
+
+    def _encoded(
+        self, inputs: Sequence[Any], refused: dict[int, str] | None = None
+    ) -> Iterator[tuple[list[int], Stored]]:
+        """Positions and their encodings, a chunk at a time. An unusable input raises, or is noted in `refused`."""
         with tqdm(desc="Encoding", total=len(inputs), delay=2, disable=None, leave=False) as bar:
             for first in range(0, len(inputs), self._chunk):
-                rows = slice(first, first + self._chunk)
-                yield rows, self._encode(inputs[rows], first)
-                bar.update(len(inputs[rows]))
+                chunk, read = inputs[first : first + self._chunk], {}
+                for position, source in enumerate(chunk, first):
+                    try:
+                        read[position] = self._read(source, position)
+                    except UnusableError as error:
+                        error.position = position
+                        if refused is None:
+                            raise
+                        refused[position] = error.status
+                if read:
+                    yield list(read), self._encode(list(read.values()))
+                bar.update(len(chunk))
 
     @torch.no_grad()
-    def _each(self, X: Any, answer: Callable[[Tensor], Tensor], *shape: int, dtype: type = float) -> np.ndarray:
+    def _each(
+        self,
+        X: Any,
+        answer: Callable[[Tensor], Tensor],
+        *shape: int,
+        dtype: type = float,
+        refused: dict[int, str] | None = None,
+    ) -> np.ndarray:
         check_is_fitted(self)
         inputs = self._inputs(X)
-        result: np.ndarray = np.empty((len(inputs), *shape), dtype)
-        for rows, part in self._encoded(inputs):
+        result: np.ndarray = np.zeros((len(inputs), *shape), dtype)
+        for rows, part in self._encoded(inputs, refused):
             result[rows] = answer(part["vectors"].to(self._means.device)).cpu().numpy()
         return result
 

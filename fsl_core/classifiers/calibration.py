@@ -1,12 +1,12 @@
 """Cross-validation on the examples' vectors, and the sharpness that makes probabilities honest."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fsl_core.episodes import class_members
 from fsl_core.models.fitted_heads import FittedHead
 
 _FOLDS = 10
@@ -15,20 +15,31 @@ _PRIOR_SPREAD = 0.3  # of the log sharpness. A few examples that are all told ap
 
 
 def held_out_logits(
-    head: FittedHead, vectors: Tensor, labels: Tensor, examples: int
+    head: FittedHead, vectors: Tensor, labels: Tensor, copies: Tensor
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Each fold's rows, and their logits from a head fitted to the other rows.
 
-    Only the first `examples` rows are ever held out, and never the only one of a class.
+    Equal numbers in `copies` mark copies of one example, which share a fold. Later rows are never held out, and nor
+    is the only example of a class.
     """
     fold = torch.full_like(labels, -1)
-    for rows in class_members(labels[:examples]):
-        if len(rows) > 1:
-            fold[rows] = torch.arange(len(rows)) % _FOLDS
+    fold[: len(copies)] = _folds(labels[: len(copies)].tolist(), copies.tolist())
     one_hot = one_hot_labels(labels, vectors)
-    for number in range(int(fold.max()) + 1):
+    for number in fold[fold >= 0].unique():
         held = fold == number
         yield held.nonzero()[:, 0], head(vectors[~held], one_hot[~held])(vectors[held]).cpu()
+
+
+def _folds(labels: list[int], copies: list[int]) -> Tensor:
+    """Each class deals its examples to the folds in turn. A fold of −1 is never held out."""
+    dealt, folds = Counter[int](), dict[int, int]()
+    for label, example in zip(labels, copies, strict=True):
+        if example not in folds:
+            folds[example] = dealt[label] % _FOLDS
+            dealt[label] += 1
+    spread = Counter(label for label, _ in {(x, folds[example]) for x, example in zip(labels, copies, strict=True)})
+    needed = {example for label, example in zip(labels, copies, strict=True) if spread[label] == 1}
+    return torch.tensor([-1 if example in needed else folds[example] for example in copies])
 
 
 def one_hot_labels(labels: Tensor, like: Tensor) -> Tensor:

@@ -34,9 +34,9 @@ class GlyphClassifier(FewShotClassifier):
     An image is a path, a Pillow image, or an array `[height, width]` with or without a last axis of colours.
     """
 
-    _chunk = 256
+    _chunk, _identity = 256, "drawings"
 
-    def __init__(self, device: str = "auto") -> None:
+    def __init__(self, device: str | torch.device = "auto") -> None:
         self.device = device
 
     def generate(self, label: Any, n: int = 10, seed: int = 0) -> np.ndarray:
@@ -57,8 +57,11 @@ class GlyphClassifier(FewShotClassifier):
     def _inputs(self, X: Any) -> Sequence[Any]:
         return one_column(X, "images")
 
-    def _encode(self, inputs: Sequence[Any], first: int) -> Stored:
-        return self._seen(torch.from_numpy(np.stack([read_drawing(x, at) for at, x in enumerate(inputs, first)])))
+    def _read(self, source: Any, position: int) -> np.ndarray:
+        return read_drawing(source, position)
+
+    def _encode(self, inputs: Sequence[np.ndarray]) -> Stored:
+        return self._seen(torch.from_numpy(np.stack(inputs)))
 
     def _seen(self, drawings: Tensor) -> Stored:
         views = [eight_views(self._vae.encoder, part).flatten(1).cpu() for part in drawings.split(self._chunk)]
@@ -71,6 +74,6 @@ class GlyphClassifier(FewShotClassifier):
         return {}, {"drawings": self.examples_["drawings"]}  # not vectors, which a better model would outdate
 
     @classmethod
-    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str) -> tuple[Self, Stored]:
+    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device) -> tuple[Self, Stored]:
         classifier = cls(device)
         return classifier, classifier._seen(tensors["drawings"])

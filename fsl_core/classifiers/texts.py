@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fsl_core.classifiers.base import FewShotClassifier, Stored, one_column
 from fsl_core.classifiers.text_encoders import DEFAULT, INDUCTION, MULTILINGUAL, load_encoder
-from fsl_core.errors import InputError, SettingError
+from fsl_core.errors import InputError, SettingError, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.fitted_heads import FittedHead, gaussian_head, induction_head, kernel_head, mean_head, routing_head
 
@@ -35,14 +35,14 @@ class TextClassifier(FewShotClassifier):
     more example of the class, and `"labels"` uses each label's own words.
     """
 
-    _chunk = 4096
+    _chunk, _identity = 4096, "vectors"
 
     def __init__(
         self,
         encoder: str | Path = DEFAULT,
         head: HeadName = "kernel",
         descriptions: Mapping[Any, str] | Literal["labels"] | None = None,
-        device: str = "auto",
+        device: str | torch.device = "auto",
     ) -> None:
         self.encoder, self.head, self.descriptions, self.device = encoder, head, descriptions, device
 
@@ -70,21 +70,26 @@ class TextClassifier(FewShotClassifier):
             )
 
     def _inputs(self, X: Any) -> Sequence[str]:
-        texts = one_column(X, "texts")
-        for position, text in enumerate(texts):
-            if not isinstance(text, str) or not text.strip():
-                raise InputError(f"the text at position {position} is {repr(text)[:40]}, not a string with words")
-            if len(text) > MOST_CHARACTERS:
-                raise InputError(f"the text at position {position} passes the limit of {MOST_CHARACTERS:,} characters")
-            if not text.isascii() and (script := self._vectors.unread_script(text)):
-                remedy = "Remove it" if self.encoder_ == MULTILINGUAL else f"Try encoder={MULTILINGUAL!r}"
-                raise InputError(
-                    f"{self.encoder_} cannot read the text at position {position}, {text[:40]!r} ({script}). {remedy}."
-                )
-        return [str(text) for text in texts]
+        return one_column(X, "texts")
+
+    def _read(self, text: Any, position: int) -> str:
+        if not isinstance(text, str) or not text.strip():
+            raise UnusableError(
+                f"the text at position {position} is {repr(text)[:40]}, not a string with words", "empty"
+            )
+        if len(text) > MOST_CHARACTERS:
+            raise UnusableError(
+                f"the text at position {position} passes the limit of {MOST_CHARACTERS:,} characters", "too long"
+            )
+        if not text.isascii() and (script := self._vectors.unread_script(text)):
+            remedy = "Remove it" if self.encoder_ == MULTILINGUAL else f"Try encoder={MULTILINGUAL!r}"
+            raise UnusableError(
+                f"{self.encoder_} cannot read the text at position {position}, {text[:40]!r} ({script}). {remedy}."
+            )
+        return str(text)
 
     @torch.no_grad()
-    def _encode(self, inputs: Sequence[str], first: int = 0) -> Stored:
+    def _encode(self, inputs: Sequence[str]) -> Stored:
         return {"vectors": self._vectors(inputs)}
 
     def _head(self) -> FittedHead:
@@ -102,7 +107,9 @@ class TextClassifier(FewShotClassifier):
                 f"no key of descriptions is a label: one key is {next(iter(given))!r}, one label {labels[0]!r}"
             )
         if new := [text for text in dict.fromkeys(described.values()) if text not in self._described]:
-            self._described = self._described | dict(zip(new, self._encode(self._inputs(new))["vectors"], strict=True))
+            self._described = self._described | dict(
+                zip(new, self._encode([self._read(x, 0) for x in new])["vectors"], strict=True)
+            )
         return torch.stack([self._described[text] for text in described.values()]), torch.tensor(list(described))
 
     def _saved(self) -> tuple[dict[str, Any], Stored]:
@@ -114,7 +121,7 @@ class TextClassifier(FewShotClassifier):
         return settings, {**self.examples_, "probe": self._encode([_PROBE])["vectors"]}
 
     @classmethod
-    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str) -> tuple[Self, Stored]:
+    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device) -> tuple[Self, Stored]:
         given = settings["descriptions"]
         classifier = cls(
             settings["encoder"], settings["head"], dict(given) if isinstance(given, list) else given, device

@@ -48,7 +48,7 @@ def _remembered(encoder: str) -> dict[str, Tensor]:
 class _Remembering(TextClassifier):
     """Encodes each text once, however many heads and subsets are scored."""
 
-    def _encode(self, inputs: Sequence[str], first: int = 0) -> Stored:
+    def _encode(self, inputs: Sequence[str]) -> Stored:
         known = _remembered(self.encoder_)
         if new := [text for text in inputs if text not in known]:
             known.update(zip(new, super()._encode(new)["vectors"], strict=True))

@@ -19,7 +19,7 @@ from fsl_core import GlyphClassifier, TextClassifier
 from fsl_core.classifiers import base
 from fsl_core.data.own_drawings import STROKES, draw_character
 from fsl_core.data.own_sentences import SUPPORT
-from fsl_core.errors import InputError
+from fsl_core.errors import InputError, LabelWarning, UnusableError
 
 TEXTS = [texts[:8] for texts in list(SUPPORT.values())[:4]]
 DRAWINGS = [[draw_character(name, hand) for hand in range(8)] for name in list(STROKES)[:4]]
@@ -48,7 +48,7 @@ def test_it_learns_and_predict_agrees_with_predict_proba(kind, shots):
     assert_array_equal(predicted, classifier.classes_[probabilities.argmax(1)])
     assert np.mean(predicted == np.repeat(list("abc"), 3)) >= (0.5 if kind == "induction" or 1 in shots else 0.85)
     expected = {"label": predicted, "probability": probabilities.max(1), "novelty": classifier.novelty(queries)}
-    pd.testing.assert_frame_equal(classifier.answers(queries), pd.DataFrame(expected))
+    pd.testing.assert_frame_equal(classifier.answers(queries), pd.DataFrame(expected).assign(status="ok"))
 
 
 @both
@@ -58,6 +58,47 @@ def test_labels_come_back_as_given_and_survive_saving(kind, names, tmp_path):
     classifier.fit(examples, pd.Series(labels, index=range(50, 50 + len(labels)))).save(tmp_path / "saved")
     for fitted in (classifier, type(classifier).load(tmp_path / "saved", device="cpu")):
         assert [(type(x), x) for x in fitted.predict(examples).tolist()] == [(type(x), x) for x in labels]
+
+
+@both
+@pytest.mark.parametrize("names", [["a", "b"], [2**60 + 1, 7], [2.0, 1.0], [True, False]])
+def test_an_unusable_row_gets_a_status_and_the_others_their_answers(kind, names, monkeypatch):
+    classifier, examples, labels, queries = task(kind, names, (3, 3))
+    read = classifier.fit(examples, labels)._read
+
+    def read_unless_missing(source, position):
+        if source is None:
+            raise UnusableError("it is missing", "missing")
+        return read(source, position)
+
+    monkeypatch.setattr(classifier, "_read", read_unless_missing)
+    asked = pd.Series([queries[0], None, queries[-1]], index=[30, 10, 20], dtype=object)
+    answers = classifier.answers(asked)
+    assert answers.status.to_dict() == {30: "ok", 10: "missing", 20: "ok"} and answers.loc[10].iloc[:3].isna().all()
+    assert [(type(x), x) for x in answers.label.dropna().tolist()] == [(type(x), x) for x in names]
+    assert classifier.answers([None]).status.tolist() == ["missing"] and classifier.answers([]).shape == (0, 4)
+    with pytest.raises(UnusableError) as caught:
+        classifier.predict(asked)
+    assert caught.value.position == 1
+
+
+@both
+def test_copies_change_neither_the_answers_nor_their_validation(kind):
+    classifier, examples, _, queries = task(kind)
+    labels = [*np.random.default_rng(0).permutation(list("xy") * 7), "alone"]
+    plain, copied = clone(classifier).fit(examples, labels), classifier.fit(examples * 3, labels * 3)
+    assert_allclose(copied.predict_proba(queries), plain.predict_proba(queries), atol=1e-3)
+    assert copied.held_out_answers().predicted.tolist() == plain.held_out_answers().predicted.tolist() * 3
+    assert copied.conflicts().empty
+
+
+@both
+def test_one_example_with_two_labels_is_reported_and_held_out_together(kind):
+    classifier, examples, labels, _ = task(kind, shots=(2, 2, 2))
+    with pytest.warns(LabelWarning, match="'a' at position 1 and 'c' at position 6"):
+        classifier.fit(examples + [examples[1]] * 4, labels + ["c"] * 4)
+    assert classifier.conflicts().label.to_dict() == {1: "a", 6: "c", 7: "c", 8: "c", 9: "c"}
+    assert classifier.held_out_answers().predicted[6] == "a"
 
 
 @both
@@ -76,10 +117,10 @@ def test_partial_fit_equals_fit_and_encodes_only_what_is_new(kind, monkeypatch):
     classifier, examples, labels, queries = task(kind, names=["c", "b", "a longer name"])
     whole = clone(classifier).fit(examples, labels).predict_proba(queries)
     encode, seen = type(classifier)._encode, []
-    monkeypatch.setattr(type(classifier), "_encode", lambda self, x, first: seen.extend(x) or encode(self, x, first))
+    monkeypatch.setattr(type(classifier), "_encode", lambda self, x: seen.extend(x) or encode(self, x))
     for part in (slice(3), slice(3, 8), slice(8, None)):
         classifier.partial_fit(examples[part], labels[part])
-    assert seen == examples
+    assert len(seen) == len(examples)
     assert_allclose(classifier.predict_proba(queries), whole, atol=1e-4)
 
 

@@ -135,7 +135,7 @@ def test_a_thousand_classes_and_a_hundred_thousand_queries_fit_in_two_gigabytes(
 import torch
 from fsl_core import TextClassifier
 class Random(TextClassifier):
-    def _encode(self, inputs, first): return {"vectors": torch.nn.functional.normalize(torch.randn(len(inputs), 768))}
+    def _encode(self, inputs): return {"vectors": torch.nn.functional.normalize(torch.randn(len(inputs), 768))}
 peak = lambda: int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 before = peak()
 assert Random().fit(["x"] * 3000, [*range(1000)] * 3).predict_proba(["x"] * 100_000).shape == (100_000, 1000)
