@@ -5,7 +5,16 @@ import json
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+)
 
 from fsl_core.config import Budget
 from fsl_core.data.word_vectors import name_word_vectors
@@ -18,6 +27,14 @@ def _listed(value: Any) -> Any:
     if isinstance(value, str):
         value = json.loads(f"[{value.strip('[]()')}]")
     return list(dict.fromkeys(value)) if isinstance(value, list | tuple) else [value]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name or "utf-8")
+    except LookupError:
+        raise ValueError("name a code page, such as 'windows-1252' or 'shift_jis'") from None
+    return name
 
 
 WordVectorsName = Annotated[str, BeforeValidator(lambda source: source and name_word_vectors(str(source)))]
@@ -43,6 +60,7 @@ class Settings(BaseModel):
     output: Typed = ""
     text_column: Typed = "text"
     label_column: Typed = "label"
+    encoding: Annotated[Typed, AfterValidator(_known_encoding)] = ""
     encoder: Typed = ""
     head: str = ""
     describe_by_labels: bool = False

@@ -1,164 +1,132 @@
-"""A reader's table of texts, as people save them: CSV, TSV, JSON Lines or xlsx. Every cell stays text."""
+"""A reader's table of examples or of queries, in any of the formats that people save. Every cell stays text."""
 
-import csv
-import io
-import json
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from itertools import islice
+import ast
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
-import openpyxl
-from bs4.dammit import UnicodeDammit
+import pandas as pd
 
+from fsl_core.data.own_inputs import Examples, Queries
+from fsl_core.data.own_labels import tidy_labels
+from fsl_core.data.tables.delimited import read_delimited
+from fsl_core.data.tables.rasa import read_rasa
+from fsl_core.data.tables.records import as_text, read_json, read_parquet
+from fsl_core.data.tables.table import MOST_BYTES, MOST_CELLS, MOST_ROWS, Table, check_limit, plain, rows_named
+from fsl_core.data.tables.workbook import read_workbook
 from fsl_core.errors import InputError
 
-MOST_BYTES, MOST_ROWS = 100_000_000, 200_000
-_HEADER_WITHIN = 30  # rows from the top
+READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], read_json),
+    **dict.fromkeys([".yml", ".yaml"], read_rasa),
+    ".xlsx": read_workbook,
+    ".parquet": read_parquet,
+}
+# What a failed formula leaves, in a workbook and in any file exported from one.
+_ERROR_CELLS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
 
-Rows = Iterator[tuple[int, list[str]]]  # each with its line number
+
+def read_examples(path: Path, text_column: str = "text", label_column: str = "label", encoding: str = "") -> Examples:
+    """Rows with an error cell are left out, with a note. Any other row that cannot be used is an error."""
+    with _naming(path):
+        if plain(text_column) == plain(label_column):
+            raise InputError(f"text_column and label_column are both {text_column!r}")
+        table = _read(path, [text_column, label_column], encoding)
+        table.refuse_damage()
+        numbers, texts = [number for number, _ in table.rows], table.cells(table.position(text_column))
+        if nested := [number for number, text in zip(numbers, texts, strict=True) if _fault(text) == "not text"]:
+            raise InputError(f"the {text_column} is a list, an object or binary data in {rows_named(nested)}")
+        texts = list(map(_text, texts))
+        labels, notes = tidy_labels(list(map(_label, numbers, table.cells(table.position(label_column)))))
+        rows = list(zip(numbers, texts, labels, strict=True))
+        errors = {number: sorted(cells) for number, *row in rows if (cells := _ERROR_CELLS.intersection(row))}
+        rows = [row for row in rows if row[0] not in errors]
+        for at, name in ((1, text_column), (2, label_column)):
+            if empty := [row[0] for row in rows if not row[at]]:
+                raise InputError(f"there is no {name} in {rows_named(empty)}. Fill it in, or delete the row.")
+        if errors:
+            codes = ", ".join(sorted(set().union(*errors.values())))
+            notes.insert(0, f"Left out {rows_named(list(errors))}, with error cells ({codes}).")
+        if not rows:
+            raise InputError(f"every row has an error cell ({codes})")
+    numbers, texts, labels = map(list, zip(*rows, strict=True))
+    return Examples(path, texts, labels, texts, numbers, [f"{path.name}: {note}" for note in [*table.notes, *notes]])
 
 
-def read_columns(path: Path, names: Sequence[str]) -> list[list[str]]:
-    """The named columns. Blank rows are passed over, and any other row that cannot be used is an error."""
+def read_queries(path: Path, text_column: str = "text", encoding: str = "") -> Queries:
+    """Every row, with its other columns. A row whose cell holds no text gets a status."""
+    with _naming(path):
+        table = _read(path, [text_column], encoding)
+        position, width = table.position(text_column), max(len(table.columns), *(len(row) for _, row in table.rows))
+        check_limit(width * len(table.rows), MOST_CELLS, "cells")
+    cells = table.cells(position)
+    texts = list(map(_text, cells))
+    columns = [("text", texts)]
+    for at, name in enumerate([*table.columns, *[""] * (width - len(table.columns))]):
+        if at != position and (any(values := [_readable(cell) for cell in table.cells(at)]) or name.strip()):
+            columns.append((_readable(name).strip() or f"column {at + 1}", values))
+    frame = pd.DataFrame({at: values for at, (_, values) in enumerate(columns)}, dtype=object)
+    faults = {at: fault for at, cell in enumerate(cells) if (fault := _fault(cell))}
+    faults |= {at: "damaged" for at, (number, _) in enumerate(table.rows) if number in table.damaged}
+    notes = [f"{path.name}: {note}" for note in table.notes]
+    places = [f"row {number}" for number, _ in table.rows]
+    return Queries(texts, frame.set_axis([name for name, _ in columns], axis=1), places, faults, notes)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _read(path: Path, names: Sequence[str], encoding: str) -> Table:
     if not path.is_file():
-        raise InputError(f"{path} is not a file")
-    readers = {
-        ".csv": _delimited,
-        ".tsv": _delimited,
-        ".txt": _delimited,
-        ".jsonl": _json_lines,
-        ".ndjson": _json_lines,
-    }
-    read = {**readers, ".xlsx": _workbook}.get(path.suffix.lower())
-    try:
-        if read is None:
-            raise InputError("save it as .csv, .tsv, .jsonl or .xlsx")
-        _check_size(path.stat().st_size)
-        rows = list(islice(read(path, names), MOST_ROWS + 1))
-        if not 0 < len(rows) <= MOST_ROWS:
-            raise InputError(f"it has more than {MOST_ROWS:,} rows, which is the limit" if rows else "it has no rows")
-    except InputError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
-    return [list(column) for column in zip(*rows, strict=True)]
-
-
-def _check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"it holds {size:,} bytes, and the limit is {MOST_BYTES:,}")
-
-
-def _text(path: Path) -> io.StringIO:
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    return io.StringIO(text or "", newline=None)
-
-
-def _plain(cell: str) -> str:
-    return cell.strip().casefold()
-
-
-def _header(rows: Rows, names: Sequence[str]) -> list[str] | None:
-    """Read up to the first row that holds every name."""
-    candidates = ([_plain(cell) for cell in row] for _, row in islice(rows, _HEADER_WITHIN))
-    return next((row for row in candidates if set(map(_plain, names)) <= set(row)), None)
-
-
-def _no_header(names: Sequence[str]) -> InputError:
-    return InputError(f"none of its first {_HEADER_WITHIN} rows is a header with {' and '.join(map(repr, names))}")
-
-
-def _chosen(number: int, header: Sequence[str], row: Sequence[str], names: Sequence[str]) -> list[str]:
-    cells = []
+        raise InputError("it is not a file")
+    if (read := READERS.get(path.suffix.lower())) is None:
+        raise InputError(f"save it as one of {', '.join(READERS)}")
+    check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+    table = read(path, names, encoding)
     for name in names:
-        if header.count(_plain(name)) > 1:
-            raise InputError(f"it has two columns called {name!r}")
-        cells.append(dict(zip(header, row, strict=False)).get(_plain(name), "").strip())
-        if not cells[-1]:
-            raise InputError(f"row {number} has no {name}. Fill it in, or delete the row.")
-    return cells
+        table.position(name)
+    check_limit(len(table.rows), MOST_ROWS, "rows")
+    if not table.rows:
+        raise InputError("it has no rows")
+    return table
 
 
-def _below(header: list[str], rows: Rows, names: Sequence[str]) -> Iterator[list[str]]:
-    for number, row in rows:
-        if "".join(row[len(header) :]).strip():
-            raise InputError(f"row {number} has more cells than the header. Put quotes around its text.")
-        if len(header) > 1 and list(map(_plain, row)) == header:
-            raise InputError(f"row {number} repeats the header. Delete it.")
-        if "".join(row).strip():
-            yield _chosen(number, header, row, names)
+def _fault(cell: Any) -> str:
+    if isinstance(cell, list | dict | bytes):
+        return "not text"
+    return "error cell" if isinstance(cell, str) and cell.strip() in _ERROR_CELLS else ""
 
 
-def _delimited(path: Path, names: Sequence[str]) -> Iterable[list[str]]:
-    text, found = _text(path), {}
-    csv.field_size_limit(MOST_BYTES)
+def _readable(cell: Any) -> str:
+    """With one kind of line end, and without the half of an emoji that cutting a text short can leave."""
+    text = as_text(cell).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
 
-    def parsed(delimiter: str) -> Rows:
-        text.seek(0)
-        reader, line = csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True), 1
-        try:
-            for row in reader:
-                yield line, row
-                line = reader.line_num + 1
-        except csv.Error:
+
+def _text(cell: Any) -> str:
+    return unicodedata.normalize("NFC", _readable(cell)).replace("\xa0", " ").strip()
+
+
+def _label(number: int, cell: Any) -> str:
+    if isinstance(cell, str) and cell.strip().startswith(("['", '["')):  # a list, as pandas writes one to CSV
+        with suppress(ValueError, SyntaxError, TypeError):
+            cell = ast.literal_eval(cell.strip().replace("' '", "', '"))  # numpy's arrays have no commas
+    if isinstance(cell, list):
+        if len(set(map(as_text, cell))) > 1:
             raise InputError(
-                f'row {line} has an unclosed or stray quote. Quote the whole cell, and write " as "".'
-            ) from None
-
-    # The first never occurs in text: in a file of one column, commas belong to the texts.
-    for delimiter in "\x1f,;\t|":
-        with suppress(InputError):
-            if header := _header(parsed(delimiter), names):
-                found[delimiter] = len(header)
-    if not found:
-        raise _no_header(names)
-    rows = parsed(max(found, key=found.__getitem__))
-    return _below(_header(rows, names) or [], rows, names)
-
-
-def _json_lines(path: Path, names: Sequence[str]) -> Iterable[list[str]]:
-    for number, line in enumerate(_text(path), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
-            wanted = {key: value for key, value in record.items() if _plain(key) in map(_plain, names)}
-        except (ValueError, AttributeError):
-            raise InputError(f"row {number} is not a JSON object") from None
-        if any(isinstance(value, list | dict) for value in wanted.values()):
-            raise InputError(f"row {number} holds a list or an object where one value belongs")
-        cells = [json.dumps(value) if isinstance(value, bool) else value or "" for value in wanted.values()]
-        yield _chosen(number, list(map(_plain, wanted)), cells, names)
-
-
-def _workbook(path: Path, names: Sequence[str]) -> Iterable[list[str]]:
-    try:
-        with ZipFile(path) as archive:
-            _check_size(sum(part.file_size for part in archive.infolist()))
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            tables = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs record too few rows
-                rows = enumerate(([_shown(cell) for cell in row] for row in sheet.rows), 1)
-                if header := _header(rows, names):
-                    tables[sheet.title] = header, rows
-            if len(tables) > 1:
-                raise InputError(f"the sheets {', '.join(map(repr, tables))} all have the columns. Keep one.")
-            if not tables:
-                raise _no_header(names)
-            [(header, rows)] = tables.values()
-            yield from _below(header, ((number, row[: len(header)]) for number, row in rows), names)
-    except (BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(f"it is not an xlsx workbook, or is damaged or locked ({error})") from None
-
-
-def _shown(cell: Any) -> str:
-    """The cell as the spreadsheet shows it, where that matters to a label: 7 in the format 000 is 007."""
-    value = cell.value
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float) and value == int(value):
-        return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0)
-    return "" if value is None else str(value).removesuffix(" 00:00:00" if cell.is_date else "")
+                f"row {number} has {len(cell)} labels, and a classifier gives each text one. Keep one, or for "
+                "multi-label use wrap TextClassifier in scikit-learn's OneVsRestClassifier, as the manual's "
+                "page on tables shows."
+            )
+        cell = cell[0] if cell else ""
+    if _fault(cell) == "not text":
+        raise InputError(f"row {number} holds a list, an object or binary data where one label belongs")
+    return _readable(cell).strip()
