@@ -13,21 +13,47 @@ _SURE = 0.75  # the probability of another class at which a label looks wrong
 
 
 class Review:
-    """`names` holds what to show for each example: its text, or its file."""
+    """`names` holds what to show for each example: its text, or its file. `rows` holds its row in a table, if any.
 
-    def __init__(self, classifier: FewShotClassifier, names: Sequence[str]) -> None:
-        self.classifier, self.names = classifier, np.array(names, object)
-        self.held_out = classifier.held_out_answers()
+    Copies of an example under one label count once.
+    """
+
+    def __init__(self, classifier: FewShotClassifier, names: Sequence[str], rows: Sequence[int] = ()) -> None:
+        self.classifier = classifier
+        given = pd.DataFrame({"first_copy": classifier.first_copy_, "label": classifier.labels_})
+        self.distinct = given.drop_duplicates()
+        self.examples = pd.DataFrame({**({"row": rows} if rows else {}), "example": np.array(names, object)})
+        held_out = classifier.held_out_answers()
+        self.held_out = held_out[held_out.index.isin(self.distinct.index)]
         self.wrong = self.held_out[self.held_out.label != self.held_out.predicted]
 
+    @property
+    def obstacle(self) -> str:
+        """Why cross-validation can say nothing, if so."""
+        if len(self.classifier.classes_) < 2:
+            return "Cross-validation needs at least two classes."
+        return "" if len(self.held_out) else "Cross-validation needs a class with two different examples."
+
     def summary(self) -> str:
-        examples, tested = len(self.names), len(self.held_out)
-        counts = f"{examples:,} examples of {len(self.classifier.classes_):,} classes."
-        if not tested:
-            return f"{counts} Cross-validation needs a class with two examples."
+        examples, distinct, tested = len(self.examples), len(self.distinct), len(self.held_out)
+        sentences = [f"{_counted(examples, 'example')} of {_counted(len(self.classifier.classes_), 'class')}."]
+        if distinct < examples:
+            sentences.append(f"Copies count once, which leaves {distinct:,}.")
+        if self.obstacle:
+            return " ".join([*sentences, self.obstacle])
         accuracy, commonest = 1 - len(self.wrong) / tested, self.held_out.label.value_counts().max() / tested
-        alone = f" It leaves out the {examples - tested} examples that are alone in their class." * (tested < examples)
-        return f"{counts} Cross-validated accuracy: {accuracy:.1%}, against {commonest:.1%} for a fixed answer.{alone}"
+        sentences.append(f"Cross-validated accuracy: {accuracy:.1%}, against {commonest:.1%} for a fixed answer.")
+        if tested < distinct:
+            sentences.append(f"It leaves out {_counted(distinct - tested, 'example')}, each alone in its class.")
+        return " ".join(sentences)
+
+    def all_clear(self, finding: str) -> str:
+        """What to say for an empty `confusions` or `suspects`: `finding`, as far as it could be checked."""
+        if self.obstacle:
+            return f"Not checked. {self.obstacle}"
+        if len(self.held_out) < len(self.distinct):
+            return f"Checked in part, on {len(self.held_out):,} of {len(self.distinct):,} examples: nothing found."
+        return finding
 
     def confusions(self) -> pd.DataFrame:
         pairs = self.wrong.groupby(["label", "predicted"]).size().rename("times")
@@ -35,12 +61,28 @@ class Review:
 
     def suspects(self) -> pd.DataFrame:
         sure = self.wrong[self.wrong.probability >= _SURE].sort_values("probability", ascending=False).head(_SHOWN)
-        return sure.assign(example=self.names[sure.index.to_numpy(int)])[["example", *sure.columns]].rename_axis(None)
+        return self._named(sure)
+
+    def conflicts(self) -> pd.DataFrame:
+        """The examples that were given with two labels or more: a line for each label, side by side."""
+        return self._named(
+            self.classifier.conflicts().drop_duplicates().sort_values("first_copy", kind="stable")[["label"]]
+        )
 
     def map(self, seed: int) -> pd.DataFrame:
         """t-SNE coordinates of up to 600 examples, taken from the classes in turn."""
-        labels = pd.Series(self.classifier.labels_)
-        rows = labels.groupby(labels).cumcount().to_numpy().argsort(kind="stable")[:_MAPPED]
-        tsne = TSNE(perplexity=min(15, (len(rows) - 1) / 2), init="random", max_iter=500, random_state=seed)
-        x, y = tsne.fit_transform(self.classifier.examples_["vectors"].numpy()[rows]).T
-        return pd.DataFrame({"x": x, "y": y, "label": self.classifier.labels_[rows], "example": self.names[rows]})
+        labels = self.distinct.label
+        rows = labels.groupby(labels).cumcount().sort_values(kind="stable").index.to_numpy()[:_MAPPED]
+        vectors, (x, y) = self.classifier.examples_["vectors"].numpy()[rows], np.zeros((2, len(rows)))
+        if len(rows) > 1:
+            tsne = TSNE(perplexity=min(15, (len(rows) - 1) / 2), init="random", max_iter=500, random_state=seed)
+            x, y = tsne.fit_transform(vectors).T
+        names = self.examples.example.to_numpy()[rows]
+        return pd.DataFrame({"x": x, "y": y, "label": self.classifier.labels_[rows], "example": names})
+
+    def _named(self, lines: pd.DataFrame) -> pd.DataFrame:
+        return self.examples.iloc[lines.index.to_numpy(int)].join(lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -38,12 +38,14 @@ class OwnFiles(NamedTuple):
 
 
 def sample_texts(folder: Path) -> tuple[Path, Path]:
-    """Five intents, with one label wrong on purpose, and a query that fits none."""
+    """Five intents, with one label wrong on purpose, a query that fits none, and an empty one."""
     rows = [(text, label) for label, texts in own_sentences.SUPPORT.items() for text in texts]
     rows.append(("should i mist my houseplants in winter", "plumbing"))
-    queries = [*own_sentences.QUERIES.values(), "what is the capital of mongolia"]
+    queries = [*own_sentences.QUERIES.values(), "", "what is the capital of mongolia"]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv(folder / "examples.csv", index=False)
-    pd.DataFrame({"text": queries}).to_csv(folder / "queries.csv", index=False)
+    pd.DataFrame({"ticket": range(101, 101 + len(queries)), "text": queries}).to_csv(
+        folder / "queries.csv", index=False
+    )
     return folder / "examples.csv", folder / "queries.csv"
 
 
