@@ -44,7 +44,7 @@ class Review:
         accuracy, commonest = 1 - len(self.wrong) / tested, self.held_out.label.value_counts().max() / tested
         sentences.append(f"Cross-validated accuracy: {accuracy:.1%}, against {commonest:.1%} for a fixed answer.")
         if tested < distinct:
-            sentences.append(f"It leaves out {_counted(distinct - tested, 'example')}, each alone in its class.")
+            sentences.append(f"It leaves out each class's only example: {distinct - tested:,} in all.")
         return " ".join(sentences)
 
     def all_clear(self, finding: str) -> str:

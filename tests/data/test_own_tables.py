@@ -160,6 +160,14 @@ def test_error_cells_are_reported_in_a_workbook_and_in_its_export(tmp_path, save
         assert read_queries(path).faults == {0: "error cell"}
 
 
+def test_a_row_of_formulas_that_were_never_computed_is_not_taken_for_a_blank_one(tmp_path):
+    assert pairs(workbook(tmp_path / "a.xlsx", [["text", "label"], [], *PETS], ["0.00"])) == PETS
+    with pytest.raises(InputError, match="row 3 has formulas"):
+        read_examples(workbook(tmp_path / "a.xlsx", [["text", "label"], PETS[0], ["=A2", "=B2"]]))
+    with pytest.raises(InputError, match="no rows"):
+        read_examples(workbook(tmp_path / "a.xlsx", []))
+
+
 def test_damage_anywhere_in_a_workbook_names_the_file(tmp_path, saved):
     path = workbook(tmp_path / "a.xlsx", [["text", "label"], *PETS])
     with ZipFile(path) as archive:

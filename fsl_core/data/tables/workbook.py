@@ -10,6 +10,7 @@ from typing import Any
 from zipfile import ZipFile
 
 import openpyxl
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.escape import unescape
 from xlfmt import format_value
@@ -29,7 +30,10 @@ def read_workbook(path: Path, names: Sequence[str], encoding: str) -> Table:
             warnings.catch_warnings(action="ignore"),  # about styles and validation, which are not read
             closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
         ):
-            rows = limited(_chosen_sheet(book, names), HEADER_WITHIN)
+            valueless = {sheet.title: set[int]() for sheet in book.worksheets}
+            title, read = _chosen_sheet(book, names, valueless)
+            rows = limited(read, HEADER_WITHIN)
+            _check_formulas(path, title, valueless[title])
     except (InputError, PermissionError):
         raise
     except Exception as error:  # the zip, XML and workbook layers each raise kinds of their own
@@ -37,25 +41,38 @@ def read_workbook(path: Path, names: Sequence[str], encoding: str) -> Table:
     return tabulate(rows, names)
 
 
-def _chosen_sheet(book: Any, names: Sequence[str]) -> Iterator[Row]:
+def _chosen_sheet(book: Any, names: Sequence[str], valueless: dict[str, set[int]]) -> tuple[str, Iterator[Row]]:
     """The sheet with the named columns, or else the only one with any cells."""
-    sheets = {sheet.title: without_blanks(_rows(sheet)) for sheet in book.worksheets}
+    sheets = {sheet.title: without_blanks(_rows(sheet, valueless[sheet.title])) for sheet in book.worksheets}
     tops = {title: top for title, rows in sheets.items() if (top := list(islice(rows, HEADER_WITHIN)))}
     headed = [title for title, top in tops.items() if find_header(top, names) is not None]
     if len(headed) > 1:
         raise InputError(f"the sheets {listed(map(repr, headed))} all have the columns. Keep one.")
     if not headed and len(tops) > 1:
         raise InputError(f"none of the sheets {listed(map(repr, tops))} has a header with {listed(map(repr, names))}")
-    return chain.from_iterable(chain(tops[title], sheets[title]) for title in headed or tops)
+    title = next(iter(headed or tops or sheets))
+    return title, chain(tops.get(title, []), sheets[title])
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, valueless: set[int]) -> Iterator[Row]:
+    """Also notes the rows that have cells but no values."""
     sheet.reset_dimensions()  # some programs record too few rows
     for number, row in enumerate(sheet.rows, 1):
         cells = [_shown(cell) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
+        if not cells and any(cell.data_type == "n" and cell is not EMPTY_CELL for cell in row):
+            valueless.add(number)
         yield number, cells
+
+
+def _check_formulas(path: Path, title: str, valueless: set[int]) -> None:
+    """A program that writes formulas seldom computes them, and a row of those would pass for a blank one."""
+    if valueless:
+        with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+            for number, row in enumerate(book[title].iter_rows(max_row=max(valueless)), 1):
+                if number in valueless and any(cell.data_type == "f" for cell in row):
+                    raise InputError(f"row {number} has formulas with no values. Open and save it in a spreadsheet.")
 
 
 def _shown(cell: Any) -> str:
