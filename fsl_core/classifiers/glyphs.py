@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from fsl_core.classifiers.base import FewShotClassifier, Stored, one_column
-from fsl_core.data.own_images import read_drawing
+from fsl_core.data.own_images import flat_side, read_drawing
 from fsl_core.errors import InputError, SettingError
 from fsl_core.experiments.generation import BEST
 from fsl_core.experiments.vae_recipe import vae_recipe
@@ -31,7 +31,8 @@ def _shipped_vae(device: torch.device) -> GlobalClassVAE:
 class GlyphClassifier(FewShotClassifier):
     """The book's VAE, with eight views and a cosine. For line drawings, not photographs.
 
-    An image is a path, a Pillow image, or an array `[height, width]` with or without a last axis of colours.
+    An image is a path, a Pillow image, or an array: `[height, width]`, with colours first or last, or a flat square.
+    Scans and phone pictures are cleaned first.
     """
 
     _chunk, _identity = 256, "drawings"
@@ -55,6 +56,12 @@ class GlyphClassifier(FewShotClassifier):
         return _shipped_vae(resolve_device(self.device))
 
     def _inputs(self, X: Any) -> Sequence[Any]:
+        if getattr(X, "ndim", 1) == 2 and flat_side(X.shape[1]):
+            if len(X) == X.shape[1] < 28 * 28:
+                raise InputError(
+                    f"an array of shape {tuple(X.shape)} may be one image or many flat ones: give a list of images"
+                )
+            return list(np.asarray(X))
         return one_column(X, "images")
 
     def _read(self, source: Any, position: int) -> np.ndarray:

@@ -24,6 +24,11 @@ def pen_width(mask: np.ndarray) -> float:
     return 2 * int(np.count_nonzero(mask)) / max(int(perimeter), 1)
 
 
+def is_strip(picture: np.ndarray) -> bool:
+    """Whether it is too narrow for a page, like the close crop of one stroke."""
+    return bool(max(picture.shape) > 6 * min(picture.shape))
+
+
 def rim(values: np.ndarray) -> np.ndarray:
     """The outermost pixels."""
     return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])

@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.morphology import reconstruction
 
-from fsl_core.data.masks import extent, pen_width, rim, spanned
+from fsl_core.data.masks import extent, is_strip, pen_width, rim, spanned
 
 LEAST_CONTRAST = 16  # grey levels of 255
 _EVEN = 8  # grey levels within which paper counts as one shade
@@ -51,9 +51,15 @@ def eight_bits(values: np.ndarray) -> np.ndarray:
 def on_even_paper(pixels: np.ndarray) -> Sheet:
     """Read `[colours, height, width]` as ink on paper of one shade, which is whatever covers most of it."""
     step = 1 + max(pixels.shape) // 200
-    shade = np.median(pixels[:, ::step, ::step], axis=(1, 2), keepdims=True)
+    sample = pixels[:, ::step, ::step]
+    shade = np.median(sample, axis=(1, 2), keepdims=True)
+    light = sample.min(0) > max(shade.max(), 128) + 64
+    narrow = is_strip(light)
+    if rim(light).mean() > (0.05 if narrow else 0.4) and (narrow or light.mean() > 0.3):  # cropped to little but ink
+        shade = np.median(sample[:, light], axis=1)[:, None, None]
     contrast = np.abs(pixels - shade).max(0)
-    return Sheet(contrast, np.ones(contrast.shape, bool), _EVEN)
+    noise = float(np.percentile(contrast[::step, ::step], 25))
+    return Sheet(contrast, np.ones(contrast.shape, bool), float(np.clip(12 * noise, _EVEN, 3 * _EVEN)))
 
 
 def is_even(sheet: Sheet) -> bool:
@@ -67,10 +73,11 @@ def is_even(sheet: Sheet) -> bool:
         return False
     if side < 64 or marked.mean() < 0.12:
         return True
-    if rim(ndimage.minimum_filter(marked, side // 4)).any():
-        return False
-    outline = spanned(marked)
-    return not (_is_card(outline) and marked.sum() > 0.8 * outline.sum())
+    if sheet.contrast.max() < 200 and rim(ndimage.minimum_filter(marked, side // 4)).any():
+        return False  # the lit side of a sharp shadow
+    solid = sample > sample.max() / 4
+    outline = spanned(solid)
+    return not (_is_card(outline) and solid.sum() > 0.8 * outline.sum())
 
 
 def on_any_paper(pixels: np.ndarray) -> Sheet:
@@ -96,7 +103,7 @@ def on_any_paper(pixels: np.ndarray) -> Sheet:
     gain = 1 if light_ink else white / np.maximum(light, _DEEPEST_SHADOW * white)
     contrast = np.maximum(contrast - middle, 0) * gain * page
     grain = max(_EVEN, 4 * float(middle - low) * float(np.mean(gain)))
-    return Sheet(contrast.astype(np.float32), page, grain, _roughness(paper, page))
+    return Sheet(contrast.astype(np.float32), page, grain, roughness(paper, page))
 
 
 def _is_card(solid: np.ndarray) -> bool:
@@ -117,7 +124,7 @@ def _is_light_ink(pixels: np.ndarray, skew: np.ndarray) -> bool:
     return bool(skew[clearest] > 0 and middle < 0.3 * shades.min() + 0.7 * shades.max())
 
 
-def _closed(shades: np.ndarray, reach: int) -> np.ndarray:
+def closed(shades: np.ndarray, reach: int) -> np.ndarray:
     """A grey closing. The border is extended outwards, so whatever lies along it is not taken for a stroke."""
     for axis in (0, 1):
         shades = np.pad(shades, [(reach, reach) if each == axis else (0, 0) for each in (0, 1)], "edge")
@@ -130,13 +137,13 @@ def _closed(shades: np.ndarray, reach: int) -> np.ndarray:
 
 def _paper(shades: np.ndarray) -> np.ndarray:
     """The shades without their strokes, thin or thick."""
-    fine, coarse = (_closed(shades, max(shades.shape) // parts + 2) for parts in (48, 6))
+    fine, coarse = (closed(shades, max(shades.shape) // parts + 2) for parts in (48, 6))
     hollow = fine < 0.8 * coarse
     if not hollow.any():
         return fine
     # What only the coarse closing fills is a thick stroke if it is very dark, or an island. A hand's shadow is paler,
     # and comes in from the border.
-    small = _thumbnail(fine, 64)
+    small = thumbnail(fine, 64)
     flooded = np.pad(np.full_like(small, small.max()), 1)
     level = reconstruction(flooded, np.pad(small, 1), "erosion")[1:-1, 1:-1]
     thick = (hollow & (fine < 0.8 * _resized(level, fine.shape))) | (fine < 0.4 * coarse)
@@ -147,14 +154,14 @@ def _resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray(Image.fromarray(values.astype(np.float32)).resize(shape[::-1], Image.Resampling.BILINEAR))
 
 
-def _thumbnail(values: np.ndarray, side: int) -> np.ndarray:
+def thumbnail(values: np.ndarray, side: int) -> np.ndarray:
     scale = min(1, side / max(values.shape))
     return _resized(values, tuple(max(1, round(length * scale)) for length in values.shape))
 
 
 def _sheet(pixels: np.ndarray) -> np.ndarray:
     """The sheet alone, where a sharp edge parts it from a desk on most sides. Otherwise the whole picture."""
-    shades = _closed(_thumbnail(pixels.min(0), 80), 5)
+    shades = closed(thumbnail(pixels.min(0), 80), 5)
     areas, count = ndimage.label(ndimage.morphological_gradient(shades, 3) < 0.1 * shades + 2)
     share = np.bincount(areas.ravel(), minlength=count + 1) / areas.size
     at_border = np.bincount(rim(areas), minlength=count + 1) / rim(areas).size
@@ -165,7 +172,7 @@ def _sheet(pixels: np.ndarray) -> np.ndarray:
     return _resized(ndimage.binary_erosion(spanned(sheets[areas])), pixels.shape[1:]) > 0.5
 
 
-def _roughness(paper: np.ndarray, page: np.ndarray) -> float:
+def roughness(paper: np.ndarray, page: np.ndarray) -> float:
     """Light changes smoothly over most of a page. A scene's shades do not."""
-    bends, inside = np.abs(ndimage.laplace(_thumbnail(paper.mean(0), 32))), _thumbnail(page, 32)
+    bends, inside = np.abs(ndimage.laplace(thumbnail(paper.mean(0), 32))), thumbnail(page, 32)
     return float(np.percentile(bends[inside >= 0.99 * inside.max()], 60))

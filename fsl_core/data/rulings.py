@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
+from fsl_core.data.masks import outskirts
 from fsl_core.data.paper import Sheet
 
 MANY = 4  # more parallel lines than a character has from edge to edge
@@ -40,15 +41,19 @@ def without_rulings(sheet: Sheet) -> tuple[np.ndarray, int]:
     # Ink is what is darker than the line under it. Where two lines cross, their shades may add.
     under = np.maximum(1.3 * levels.max(0), np.minimum(1.2 * levels.sum(0), 0.7 * darkest))
     erased = np.where(contrast > under + sheet.grain * (under > 0), contrast, 0)
+    count, shade = max(map(len, printed)), np.median([line.level for lines in printed for line in lines])
+    between = erased[(under == 0) & ~outskirts(sheet.page, max(contrast.shape) // 11)]
+    if count >= MANY and darkest < 2.5 * shade and not (between > max(shade / 2, 2 * sheet.grain)).any():
+        return np.zeros_like(contrast), count  # an unused page: only crossings and scraps of lines are left
     # A stroke that is no darker is carried across the line from both sides.
     mended = erased
     for axis, lines in enumerate(printed):
         if lines:
             reach = int(np.median([len(line.rows) for line in lines])) // 2 + 1
             beside = ndimage.maximum_filter1d(erased, 2 * reach + 1, axis)
-            carried = (levels[axis] > 0) & (contrast > 0.7 * beside)
+            carried = (levels[axis] > 0) & (contrast > np.minimum(0.7 * beside, levels.max(0) + sheet.grain))
             mended = np.where(carried, np.maximum(mended, np.minimum(contrast, beside)), mended)
-    return mended, max(map(len, printed))
+    return mended, count
 
 
 def _printed(lines: list[Line], framed: bool, darkest: float) -> list[Line]:
@@ -83,11 +88,13 @@ def _lines(contrast: np.ndarray, page: np.ndarray, grain: float) -> list[Line]:
         windows = sliding_window_view(np.pad(values.T, [(0, 0), (2 * beyond, 2 * beyond)]), height + 2 * beyond, 1)
         return np.asarray(sum(windows[at][beyond + shifts[:, at]] for at in range(_SAMPLES)))
 
-    hits = along((ridges & page[:, columns]).astype(np.uint8))
-    if hits.max() < 0.7 * wide:
+    seen = along((ridges & page[:, columns]).astype(np.uint8))
+    if seen.max() < 0.7 * wide:
         return []
+    # A line may be hidden under the drawing for much of its way.
+    hits = along(((ridges | (shades > shades.max() / 2)) & page[:, columns]).astype(np.uint8))
     chords = along(page[:, columns].astype(np.uint8))
-    votes = np.where((hits >= 0.7 * chords) & (chords >= wide / 3), hits, 0)
+    votes = np.where((hits >= 0.7 * chords) & (seen >= 0.3 * chords) & (chords >= wide / 3), seen + hits, 0)
     top, bottom = np.flatnonzero(page.any(1))[[0, -1]]
     lines, taken = [], np.zeros_like(ridges)
     slope_of, middles = votes.argmax(0), votes.max(0)
@@ -95,7 +102,7 @@ def _lines(contrast: np.ndarray, page: np.ndarray, grain: float) -> list[Line]:
         tied = np.flatnonzero(votes[:, middle] == middles[middle])
         slope_of[middle] = tied[len(tied) // 2]
         at = (middle - beyond + shifts[slope_of[middle]]).clip(0, height - 1), np.arange(_SAMPLES)
-        if (ridges[at] & ~taken[at]).sum() < 0.7 * middles[middle]:
+        if (ridges[at] & ~taken[at]).sum() < 0.7 * seen[slope_of[middle], middle]:
             continue
         path = middle - beyond + slopes[slope_of[middle]] * (np.arange(width) - width / 2)
         if measured := _measured(contrast, page, path, thickest, grain):
@@ -125,16 +132,17 @@ def _measured(
     seen = on_page & (near.max(0) > 0.7 * grain)
     if seen.sum() < _SAMPLES / 4:
         return None
+    seen &= near.sum(0) <= 2 * np.percentile(near.sum(0)[seen], 25)  # where no stroke lies over it
     near = np.maximum(near - near.max(0) / 2, 0)[:, seen]
     centres = ndimage.median_filter((near * offsets).sum(0) / near.sum(0), len(path) // 8 + 1)
     path = path + np.polynomial.Polynomial.fit(columns[seen], centres, 2)(columns).clip(-thickest, thickest)
     rows, shades, on_page = band()
     if not on_page.any():
         return None
-    profile = np.median(shades[:, on_page], axis=1)
+    profile = np.median(shades[:, seen], axis=1)
     runs, _ = ndimage.label(profile > max(0.5 * grain, 0.15 * profile[thickest]))
     own = np.flatnonzero(runs == runs[thickest])
     if not runs[thickest] or len(own) > thickest + 2:
         return None
-    darkest = shades[own][:, on_page].max(0)
-    return rows[max(own[0] - 1, 0) : own[-1] + 2], float(np.percentile(darkest, 45)), np.mean(darkest > 0.7 * grain)
+    darkest = shades[own].max(0)
+    return rows[max(own[0] - 1, 0) : own[-1] + 2], np.median(darkest[seen]), np.mean(darkest[on_page] > 0.7 * grain)

@@ -31,7 +31,9 @@ def without_specks(marks: np.ndarray, page: np.ndarray | None) -> np.ndarray:
         start, stop = low[chosen].min(0), high[chosen].max(0)
         return np.asarray(np.maximum(start - high, low - stop).max(1) / (stop - start).max())
 
-    at_edge = np.zeros(count, bool) if page is None else pieces_in(outskirts(page, 2))
+    at_edge = np.zeros(count, bool)
+    if page is not None:
+        at_edge = pieces_in(outskirts(page, 2)) | ~pieces_in(~outskirts(page, max(page.shape) // 11))
     main = np.argmax(np.sqrt(lengths * areas) * np.where(at_edge, 0.3, 1))
     pen, suspect = pen_width(pieces == main + 1), at_edge & ~at_edge[main]
     kept = (lengths >= 0.3 * lengths[main]) & (areas >= 0.05 * areas[main]) & ~suspect
@@ -40,8 +42,12 @@ def without_specks(marks: np.ndarray, page: np.ndarray | None) -> np.ndarray:
     crumbs = ~kept & pieces_in(ndimage.maximum_filter(mask_of(kept), 2 * round(pen) + 3))  # of a broken stroke
     small, dots = lengths < 4 * pen, areas >= 0.6 * pen**2
     dust = small & ~kept & ~crumbs & (~dots | (gaps(kept) > _NEAR))
-    if dust.sum() >= 3:  # on a dusty page, a dot must be larger than the dust
-        dots &= ~small | (areas > 1.5 * np.percentile(areas[dust], 90))
-    while (near := dots & ~kept & (gaps(kept) <= np.where(suspect, _NEAR_AT_EDGE, _NEAR))).any():
+    if dust.any() and (loose := small & ~kept & ~crumbs).sum() >= 4:
+        dust = loose & (areas <= 4 * areas[dust].max())
+    if dust.sum() >= 2:  # on a dusty page, a dot must be larger than the dust
+        dots &= ~small | (areas > 2 * areas[dust].max())
+    reach = np.where(suspect, _NEAR_AT_EDGE, _NEAR)
+    while (near := dots & ~small & ~kept & (gaps(kept) <= reach)).any():
         kept |= near
+    kept |= dots & (gaps(kept) <= reach)
     return mask_of(kept | crumbs if dust.sum() < 3 * crumbs.sum() else kept)

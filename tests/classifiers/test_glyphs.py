@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import skimage.data
 import torch
 from PIL import Image, ImageOps
 
@@ -12,6 +14,7 @@ from fsl_core.data.download import fetch
 from fsl_core.data.omniglot import _files, load_omniglot
 from fsl_core.data.own_drawings import STROKES, draw_character
 from fsl_core.errors import InputError
+from fsl_core.figures.glyphs import inputs_as_seen
 from fsl_core.figures.scores import class_map
 
 QUERIES = [draw_character(name, 9) for name in STROKES]
@@ -39,10 +42,33 @@ def transparent(image):
         lambda image: np.asarray(image.convert("RGB")),
         lambda image: np.asarray(transparent(image)),
         lambda image: torch.tensor(np.asarray(image))[..., None],
+        lambda image: torch.tensor(np.asarray(image))[None] / 255,
+        lambda image: np.asarray(image.convert("RGB")).transpose(2, 0, 1),
+        lambda image: np.asarray(image).ravel(),
     ],
 )
 def test_an_array_is_read_as_its_image(fitted, form):
     assert fitted.novelty([form(image) for image in QUERIES]) == pytest.approx(fitted.novelty(QUERIES), abs=1e-5)
+
+
+def test_rows_of_28_by_28_pixels_are_images(fitted):
+    rows = np.stack([255 - np.asarray(image.resize((28, 28), Image.Resampling.BOX)).ravel() for image in QUERIES])
+    assert fitted.predict(rows).tolist() == list(STROKES)
+    table = pd.DataFrame(rows, index=list(STROKES))
+    assert fitted.answers(table).label.to_dict() == {name: name for name in STROKES}
+    with pytest.raises(InputError, match="one image or many"):
+        fitted.predict(np.asarray(QUERIES[0].resize((100, 100))))
+
+
+def test_what_is_no_drawing_gets_a_status_and_cannot_be_an_example(fitted, tmp_path):
+    inputs = [QUERIES[0], skimage.data.chelsea(), np.full((50, 50), 200), tmp_path / "gone.png"]
+    answers = fitted.answers(inputs)
+    assert answers.status.tolist() == ["ok", "photograph", "blank", "unreadable"]
+    assert answers.label.notna().tolist() == [True, False, False, False]
+    with pytest.raises(InputError, match=r"position 1.*photograph"):
+        GlyphClassifier().fit(inputs[:2], ["anchor", "cat"])
+    notes = [note.text for note in inputs_as_seen(inputs, ["<b>", "b", "c", "d"]).layout.annotations]
+    assert notes == ["&lt;b&gt;", "b", "photograph", "c", "blank", "d", "unreadable"]
 
 
 def test_files_as_people_save_them(fitted, tmp_path):
@@ -70,7 +96,7 @@ def test_a_bad_image_is_named(fitted, tmp_path):
     }.items():
         with pytest.raises(InputError, match=f"{name}.png.*{cause}"):
             fitted.predict([QUERIES[0], tmp_path / f"{name}.png"])
-    for array in (np.zeros((9, 9)), np.zeros(784), np.full((9, 9), np.nan), None):
+    for array in (np.zeros((9, 9)), np.arange(780), np.full((9, 9), np.nan), None):
         with pytest.raises(InputError, match="position 1"):
             fitted.predict([QUERIES[0], array])
 
