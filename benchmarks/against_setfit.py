@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.timing import Race, require, timed, typical
 from fsl_core import TextClassifier
-from fsl_core.classifiers.text_encoders import DEFAULT, load_encoder
+from fsl_core.classifiers.text_encoders import MINILM, load_encoder
 from fsl_core.data.texts import load_intent_split
 from fsl_core.hardware import encoder_precision
 from fsl_core.runs import CPU
@@ -21,10 +21,10 @@ def races() -> Iterator[Race]:
 
     examples, test = (load_intent_split("BANKING77", part) for part in ("train_5", "test"))
     texts, labels, queries = list(examples.texts), examples.labels.tolist(), list(test.texts[:3000])
-    load_encoder(DEFAULT, CPU)
-    classifier, ours = timed(lambda: TextClassifier(device="cpu").fit(texts, labels))
+    load_encoder(MINILM, CPU, "")
+    classifier, ours = timed(lambda: TextClassifier(MINILM, device="cpu").fit(texts, labels))
 
-    peer = SetFitModel.from_pretrained(DEFAULT, device="cpu")
+    peer = SetFitModel.from_pretrained(MINILM, device="cpu")
     with TemporaryDirectory() as folder:
         arguments = TrainingArguments(
             folder, num_iterations=20, save_strategy="no", report_to="none", show_progress_bar=False

@@ -2,7 +2,9 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -16,7 +18,7 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from fsl_core.classifiers import storage
-from fsl_core.classifiers.calibration import fitted_sharpness, held_out_logits, one_hot_labels
+from fsl_core.classifiers.calibration import calibrate, held_out_logits, one_hot_labels
 from fsl_core.errors import InputError, LabelWarning, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.fitted_heads import FittedHead
@@ -57,6 +59,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device
     ) -> tuple[Self, Stored]: ...
 
+    def _query(self, source: Any, position: int) -> tuple[Self, Any]:
+        """Like `_read`, with the classifier that is to answer."""
+        return self, self._read(source, position)
+
     def _begin(self) -> None:
         """Check the parameters, and fix whatever later vectors must share with the first."""
 
@@ -68,29 +74,39 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         """Vectors and class numbers that join the examples."""
         return self.examples_["vectors"][:0], torch.zeros(0, dtype=torch.long)
 
+    def _added(self, inputs: Sequence[Any]) -> Stored:
+        """The examples so far, and these. `labels_` and `classes_` already include them."""
+        parts = [self.examples_] if hasattr(self, "examples_") else []
+        parts += [self._encode([self._example(*pair) for pair in chunk]) for chunk in self._chunks(inputs)]
+        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+
+    def _choose(self) -> None:
+        """Settle whatever depends on all the examples, before the head is fitted."""
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the classes of these examples, forgetting any earlier ones."""
-        fresh = type(self)(**self.get_params())
-        fresh._begin()
-        return self._become(fresh._with(X, y))
+        return self._become(self._fresh()._with(X, y))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Add examples, of old classes or new. Equals fitting on everything at once. `classes` is not needed."""
-        return self._become(copy(self)._with(X, y)) if hasattr(self, "classes_") else self.fit(X, y)
+        """Add examples, of old classes or new. Equals fitting on everything at once.
+
+        `classes`, if given, lists every class: those with nothing to learn from yet get a probability of zero.
+        """
+        return self._become((copy(self) if hasattr(self, "classes_") else self._fresh())._with(X, y, classes))
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each input."""
-        winners = self._each(X, lambda vectors: self._probabilities(vectors).argmax(-1), dtype=int)
+        winners = self._each(X, lambda reader, vectors: reader._probabilities(vectors).argmax(-1), dtype=int)
         return np.asarray(self.classes_[winners])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """`[inputs, classes]`, in the order of `classes_`. Assumes that each input belongs to one of them."""
         check_is_fitted(self)
-        return self._each(X, self._probabilities, len(self.classes_))
+        return self._each(X, type(self)._probabilities, len(self.classes_))
 
     def novelty(self, X: Any) -> np.ndarray:
         """One minus the cosine to the nearest class mean. Higher means "none of these classes"."""
-        return self._each(X, self._novelty)
+        return self._each(X, type(self)._novelty)
 
     def answers(self, X: Any) -> pd.DataFrame:
         """The `label`, its `probability`, the `novelty` and the `status` of each input, under the index of `X`.
@@ -98,9 +114,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         The status is "ok", or names why the row has no answer.
         """
 
-        def answer(vectors: Tensor) -> Tensor:
-            probabilities = self._probabilities(vectors)
-            return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), self._novelty(vectors)], dim=1)
+        def answer(reader: Self, vectors: Tensor) -> Tensor:
+            probabilities = reader._probabilities(vectors)
+            return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), reader._novelty(vectors)], dim=1)
 
         refused: dict[int, str] = {}
         winners, probability, novelty = self._each(X, answer, 3, refused=refused).T
@@ -125,7 +141,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         (vectors, numbers, copies), answers = self._support(), dict[int, tuple[Any, float]]()
         for rows, logits in held_out_logits(self._head(), vectors, numbers, copies):
             probability, winners = (self.sharpness_ * logits).softmax(-1).max(-1)
-            found = zip(self.classes_[winners.numpy()], probability.tolist(), strict=True)
+            found = zip(self.classes_[self._learnt[winners].numpy()], probability.tolist(), strict=True)
             answers.update(zip(copies[rows].tolist(), found, strict=True))
         lines = [(row, self.labels_[row], *answers[x]) for row, x in enumerate(self.first_copy_) if x in answers]
         return pd.DataFrame(lines, columns=["example", "label", "predicted", "probability"]).set_index("example")
@@ -140,32 +156,43 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         """Write one file, which replaces `path` only once it is complete."""
         check_is_fitted(self)
         settings, tensors = self._saved()
-        storage.write(
-            Path(path).expanduser(), type(self).__name__, {**settings, "labels": self.labels_.tolist()}, tensors
-        )
+        settings |= {"labels": self.labels_.tolist(), "classes": self.classes_.tolist()}
+        storage.write(Path(path).expanduser(), type(self).__name__, settings, tensors)
 
     @classmethod
     def load(cls, path: str | Path, device: str | torch.device = "auto") -> Self:
         """Open what `save` wrote, on any device."""
-        settings, tensors = storage.read(Path(path).expanduser(), cls.__name__)
-        labels = np.array(settings.pop("labels"))
+        return cls._opened(*storage.read(Path(path).expanduser(), cls.__name__), device)
+
+    @classmethod
+    def _opened(cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device) -> Self:
         classifier, examples = cls._restored(settings, tensors, device)
-        return classifier._fitted(examples, labels)
+        classifier.labels_ = np.array(settings["labels"])
+        classifier.classes_ = np.unique(settings.get("classes", classifier.labels_))
+        return classifier._fitted(examples)
+
+    def _fresh(self) -> Self:
+        fresh = type(self)(**self.get_params())
+        fresh._begin()
+        return fresh
 
     def _become(self, other: Self) -> Self:
         """The work is done on a copy, so that a failure leaves this classifier as it was."""
         self.__dict__.update(other.__dict__)
         return self
 
-    def _with(self, X: Any, y: Any) -> Self:
+    def _with(self, X: Any, y: Any, classes: Any = None) -> Self:
         inputs, added = self._inputs(X), _label_list(y)
         if len(inputs) != len(added) or not added:
             raise InputError(f"there are {len(inputs)} examples and {len(added)} labels: give one label for each")
         known = hasattr(self, "classes_")
-        labels = _label_array([*(self.labels_.tolist() if known else []), *added])
+        labels, earlier = [*(self.labels_.tolist() if known else []), *added], self.classes_.tolist() if known else []
+        listed = [*earlier, *added] if classes is None else _label_list(classes)
+        if missing := {*earlier, *added} - set(listed):
+            raise InputError(f"`classes` must list every class, and lacks {min(missing, key=str)!r}")
+        self.classes_, self.labels_ = np.unique(_label_array(listed)), np.array(labels)
         self._check_count(len(labels))
-        parts = [*([self.examples_] if known else []), *(part for _, part in self._encoded(inputs))]
-        self._fitted({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, labels)
+        self._fitted(self._added(inputs))
         self._warn_of_conflicts()
         return self
 
@@ -180,13 +207,14 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
             )
 
     @torch.no_grad()
-    def _fitted(self, examples: Stored, labels: np.ndarray) -> Self:
-        self.examples_, self.labels_, self.classes_ = examples, labels, np.unique(labels)
+    def _fitted(self, examples: Stored) -> Self:
+        self.examples_ = examples
         seen: dict[bytes, int] = {}
         identities = enumerate(examples[self._identity].numpy())
         self.first_copy_ = np.array([seen.setdefault(identity.tobytes(), row) for row, identity in identities])
+        self._choose()
         (vectors, numbers, copies), head = self._support(), self._head()
-        self.sharpness_ = fitted_sharpness(held_out_logits(head, vectors, numbers, copies), numbers)
+        self.sharpness_ = calibrate(head, vectors, numbers, copies).sharpness
         one_hot = one_hot_labels(numbers, vectors)
         self._logits, self._means = head(vectors, one_hot), class_means(vectors, one_hot)
         return self
@@ -201,48 +229,67 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         vectors, numbers = self._prior()
         own = torch.from_numpy(self.classes_.searchsorted(self.labels_[counted]))
         vectors = torch.cat([self.examples_["vectors"][counted], vectors]).to(resolve_device(self.device))
-        return vectors, torch.cat([own, numbers]), torch.from_numpy(self.first_copy_[counted])
+        self._learnt, numbers = torch.cat([own, numbers]).unique(return_inverse=True)  # positions in `classes_`
+        return vectors, numbers, torch.from_numpy(self.first_copy_[counted])
 
-    def _encoded(
-        self, inputs: Sequence[Any], refused: dict[int, str] | None = None
-    ) -> Iterator[tuple[list[int], Stored]]:
-        """Positions and their encodings, a chunk at a time. An unusable input raises, or is noted in `refused`."""
+    def _example(self, source: Any, position: int) -> Any:
+        with at_position(position):
+            return self._read(source, position)
+
+    def _chunks(self, inputs: Sequence[Any]) -> Iterator[list[tuple[Any, int]]]:
+        """Each input with its position, a chunk at a time."""
         with tqdm(desc="Encoding", total=len(inputs), delay=2, disable=None, leave=False) as bar:
             for first in range(0, len(inputs), self._chunk):
-                chunk, read = inputs[first : first + self._chunk], {}
-                for position, source in enumerate(chunk, first):
-                    try:
-                        read[position] = self._read(source, position)
-                    except UnusableError as error:
-                        error.position = position
-                        if refused is None:
-                            raise
-                        refused[position] = error.status
-                if read:
-                    yield list(read), self._encode(list(read.values()))
+                chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]
+                yield chunk
                 bar.update(len(chunk))
 
     @torch.no_grad()
     def _each(
         self,
         X: Any,
-        answer: Callable[[Tensor], Tensor],
+        answer: Callable[[Self, Tensor], Tensor],
         *shape: int,
         dtype: type = float,
         refused: dict[int, str] | None = None,
     ) -> np.ndarray:
+        """An unusable input raises, or leaves its status in `refused` and zeros in the result."""
         check_is_fitted(self)
         inputs = self._inputs(X)
         result: np.ndarray = np.zeros((len(inputs), *shape), dtype)
-        for rows, part in self._encoded(inputs, refused):
-            result[rows] = answer(part["vectors"].to(self._means.device)).cpu().numpy()
+        for chunk in self._chunks(inputs):
+            shares: dict[Self, dict[int, Any]] = defaultdict(dict)
+            for source, position in chunk:
+                try:
+                    with at_position(position):
+                        reader, read = self._query(source, position)
+                    shares[reader][position] = read
+                except UnusableError as error:
+                    if refused is None:
+                        raise
+                    refused[position] = error.status
+            for reader, share in shares.items():
+                vectors = reader._encode(list(share.values()))["vectors"]
+                result[list(share)] = answer(reader, vectors.to(self._means.device)).cpu().numpy()
         return result
 
     def _probabilities(self, vectors: Tensor) -> Tensor:
-        return (self.sharpness_ * self._logits(vectors).double()).softmax(-1)
+        learnt = (self.sharpness_ * self._logits(vectors).double()).softmax(-1)
+        if len(self._learnt) == len(self.classes_):
+            return learnt
+        return learnt.new_zeros(len(vectors), len(self.classes_)).index_copy_(1, self._learnt.to(learnt.device), learnt)
 
     def _novelty(self, vectors: Tensor) -> Tensor:
         return (1 - cosines(vectors, self._means).amax(-1)).clamp_min(0).double()
+
+
+@contextmanager
+def at_position(position: int) -> Iterator[None]:
+    try:
+        yield
+    except UnusableError as error:
+        error.position = position
+        raise
 
 
 def one_column(X: Any, kind: str) -> list[Any]:

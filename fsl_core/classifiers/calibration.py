@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -46,12 +47,17 @@ def one_hot_labels(labels: Tensor, like: Tensor) -> Tensor:
     return like.new_zeros(len(labels), int(labels.max()) + 1).scatter_(1, labels[:, None].to(like.device), 1)
 
 
-def fitted_sharpness(folds: Iterator[tuple[Tensor, Tensor]], labels: Tensor) -> float:
+class Calibration(NamedTuple):
+    sharpness: float
+    loss: float  # of the held-out examples together, in nats, with the prior's. Zero if none can be held out.
+
+
+def calibrate(head: FittedHead, vectors: Tensor, labels: Tensor, copies: Tensor) -> Calibration:
     """The most probable factor on the logits, under a log-normal prior around 1."""
     candidates = torch.linspace(-2, 2, 81)
     cost, seen = (candidates / _PRIOR_SPREAD).square() / 2, 0
-    for rows, logits in folds:
+    for rows, logits in held_out_logits(head, vectors, labels, copies):
         cost += torch.stack([F.cross_entropy(x.exp() * logits, labels[rows], reduction="sum") for x in candidates])
         if (seen := seen + len(rows)) >= _ENOUGH:
             break
-    return float(candidates[cost.argmin()].exp())
+    return Calibration(float(candidates[cost.argmin()].exp()), float(cost.min()) if seen else 0.0)

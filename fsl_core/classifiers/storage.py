@@ -11,7 +11,7 @@ from torch import Tensor
 from fsl_core.errors import InputError
 from fsl_core.files import atomic_write, fingerprint
 
-FORMAT = 1
+FORMAT = 2  # 1 is still read
 
 
 def _checksum(settings: str, tensors: dict[str, Tensor]) -> str:

@@ -1,39 +1,64 @@
-"""Texts to vectors: a pretrained sentence encoder, or the book's Induction Network."""
+"""Texts to vectors: a pretrained sentence encoder, two of them joined, or the book's Induction Network."""
 
 import math
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
+from fsl_core.classifiers.encoder_files import load_sentence_transformer
+from fsl_core.classifiers.languages import script
 from fsl_core.errors import DataError
 from fsl_core.experiments.intents import Intents
 from fsl_core.hardware import encoder_precision
 from fsl_core.models.int8 import to_int8
 from fsl_core.runs import Runs
 
-DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CENTRED = "centred e5-small-v2"
+JOINED = "centred e5-small-v2 + all-MiniLM-L6-v2"
 INDUCTION = "the book's Induction Network"
 
+_E5, _E5_WIDTH = "intfloat/e5-small-v2", 384
 _WORDS_SHARE = 0.15  # of a vector's squared length, for the mean of its word vectors
+_E5_SHARE = 0.6  # of a joined vector's squared length
 _LEAST_WORDS = 1000  # English vocabularies hold a few hundred lone characters of other scripts
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # a processor is fastest on what fits its cache
-_HAN = "Chinese or Japanese"
-
-
-@cache
-def _script(letter: str) -> str:
-    name = unicodedata.name(letter, "UNKNOWN").replace("-", " ").split()[0].title()
-    return _HAN if name in ("Cjk", "Hiragana", "Katakana") else "accented Latin" if name == "Latin" else name
+# Their mean is e5's centre. Saved classifiers depend on it, so these never change.
+_ANY_SENTENCES = (
+    "Could you send me the minutes of yesterday's meeting?",
+    "The council voted to rebuild the old bridge.",
+    "i really enjoyed it, though the ending drags a little",
+    "This kettle leaked after a week and nobody would replace it.",
+    "What time does the last ferry leave?",
+    "Stir the onions over a low heat until they soften.",
+    "She said nothing and closed the door behind her.",
+    "please update my phone number",
+    "Prices rose more slowly than economists had expected.",
+    "The patient reported a mild headache and no fever.",
+    "thanks so much, see you soon",
+    "An error appears whenever I open the settings page.",
+    "They lost the match in the final minute.",
+    "Why do leaves change colour in autumn?",
+    "The tenant shall give two months' notice in writing.",
+    "not sure how i feel about all this",
+    "We stayed three nights. The room was small but clean, and the staff told us where to eat.",
+    "set a reminder for tuesday",
+    "The results suggest that the effect is weaker in older samples.",
+    "My order still hasn't been confirmed, can someone check?",
+    "A history of the region, from its first settlers to the railway.",
+    "good value and easy to use",
+    "That was a waste of an afternoon.",
+    "how much would it cost to add another person",
+)
 
 
 class TextVectors(ABC):
@@ -43,39 +68,27 @@ class TextVectors(ABC):
     def __call__(self, texts: Sequence[str]) -> Tensor: ...
 
     @cached_property
-    def _scripts(self) -> set[str]:
+    def scripts(self) -> set[str]:
         """The scripts, besides ASCII, in which the vocabulary has words."""
         words = self.tokenizer.decode_batch([[number] for number in range(self.tokenizer.get_vocab_size())])
         counts = Counter(
-            script for word in words for script in {_script(x) for x in word if x.isalpha() and not x.isascii()}
+            name for word in words for name in {script(x) for x in word if x.isalpha() and not x.isascii()}
         )
-        return {script for script, count in counts.items() if count >= _LEAST_WORDS}
+        return {name for name, count in counts.items() if count >= _LEAST_WORDS}
 
-    def unread_script(self, text: str) -> str | None:
-        """The script of a text that is over a third unreadable. A Chinese character counts as three letters."""
-        if text.isascii():
-            return None
-        letters = [letter for letter in unicodedata.normalize("NFKC", text) if letter.isalpha()]
-        unread = Counter(_script(x) for x in letters if not x.isascii() and _script(x) not in self._scripts)
-        extra = 2 * unread[_HAN]
-        if 3 * (unread.total() + extra) > len(letters) + extra:
-            return unread.most_common(1)[0][0]
-        known = self.tokenizer.decode(self.tokenizer.encode(text).ids).strip()
-        return None if known else "symbols"
+    def knows_any_of(self, text: str) -> bool:
+        return text.isascii() or bool(self.tokenizer.decode(self.tokenizer.encode(text).ids).strip())
 
 
 class SentenceVectors(TextVectors):
     """The encoder's sentence vector, joined to the mean of its word vectors, which keeps rare key words."""
 
     model: Any
+    _prompt: str | None = None  # the model's own
 
     def __init__(self, name: str, device: torch.device) -> None:
-        from sentence_transformers import SentenceTransformer  # takes seconds to import
-        from transformers.utils.logging import disable_progress_bar
-
-        disable_progress_bar()  # it would be stored in notebooks
         try:
-            self.model = SentenceTransformer(name, device=str(device), model_kwargs={"dtype": torch.float32})
+            self.model = load_sentence_transformer(name, device)
             self.tokenizer = Tokenizer.from_str(self.model.tokenizer.backend_tokenizer.to_str())
             self.table = self.model[0].auto_model.get_input_embeddings().weight.detach().cpu()
         except (OSError, ValueError, AttributeError) as error:
@@ -92,20 +105,22 @@ class SentenceVectors(TextVectors):
             to_int8(self.model)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
+        tokens = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        words = _means([encoded.ids for encoded in tokens], self.table) - self.mean_word
+        return _joined(self._sentences(texts, tokens), words, 1 - _WORDS_SHARE)
+
+    def _sentences(self, texts: Sequence[str], tokens: Sequence[Encoding]) -> Tensor:
         """A text too long for the encoder is read in equal windows, whose vectors are averaged."""
-        tokens, windows = self.tokenizer.encode_batch(list(texts), add_special_tokens=False), []
+        windows = []
         for text, encoded in zip(texts, tokens, strict=True):
             count = max(1, math.ceil(len(encoded) / (self.model.max_seq_length - 16)))  # room for special tokens
             offsets = encoded.offsets if count > 1 else []
             starts = [0, *(offsets[part * len(encoded) // count][0] for part in range(1, count))]
             windows.append([text[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)])
-        sentences = _means(
+        return _means(
             [range(end - len(parts), end) for parts, end in zip(windows, accumulate(map(len, windows)), strict=True)],
             self._read([piece for parts in windows for piece in parts]),
         )
-        words = _means([encoded.ids for encoded in tokens], self.table) - self.mean_word
-        shares = [(sentences, 1 - _WORDS_SHARE), (words, _WORDS_SHARE)]
-        return torch.cat([math.sqrt(share) * F.normalize(part) for part, share in shares], dim=1)
 
     def _read(self, texts: list[str]) -> Tensor:
         """Only texts of one length share a batch. Padding costs time, and in low precision it changes a vector."""
@@ -115,9 +130,45 @@ class SentenceVectors(TextVectors):
         vectors, most = dict[int, Tensor](), _BATCH_TOKENS[self.model.device.type]
         for length, rows in by_length.items():
             group, together = [texts[row] for row in rows], max(1, most // max(1, length))
-            read = self.model.encode(group, batch_size=together, convert_to_tensor=True, show_progress_bar=False)
+            read = self.model.encode(
+                group, prompt=self._prompt, batch_size=together, convert_to_tensor=True, show_progress_bar=False
+            )
             vectors.update(zip(rows, read.cpu(), strict=True))
         return F.normalize(torch.stack([vectors[row] for row in range(len(texts))]).float())
+
+
+class CentredVectors(SentenceVectors):
+    """e5 tells tone and form as well as topic. All its vectors lie close together, so their centre is taken away."""
+
+    _prompt = "query: "
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__(_E5, device)
+        self.centre = self._read(list(_ANY_SENTENCES)).mean(0)
+
+    def __call__(self, texts: Sequence[str]) -> Tensor:
+        tokens = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return F.normalize(F.normalize(self._sentences(texts, tokens)) - self.centre)
+
+
+class JoinedVectors(TextVectors):
+    """MiniLM adds fine differences of topic, as between many intents."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.centred, self.minilm = load_encoder(CENTRED, device, ""), load_encoder(MINILM, device, "")
+        self.tokenizer = self.centred.tokenizer
+
+    def __call__(self, texts: Sequence[str]) -> Tensor:
+        return _joined(self.centred(texts), self.minilm(texts), _E5_SHARE)
+
+
+def centred_part(joined: Tensor) -> Tensor:
+    return F.normalize(joined[:, :_E5_WIDTH])
+
+
+def _joined(first: Tensor, second: Tensor, share: float) -> Tensor:
+    """Unit vectors whose cosines are the parts' cosines, weighted by `share` and the rest."""
+    return torch.cat([math.sqrt(share) * F.normalize(first), math.sqrt(1 - share) * F.normalize(second)], dim=1)
 
 
 def _means(groups: Sequence[Sequence[int]], table: Tensor) -> Tensor:
@@ -135,6 +186,8 @@ class InductionVectors(TextVectors):
         return vectors
 
 
-@lru_cache(maxsize=2)
-def load_encoder(name: str, device: torch.device) -> Any:
-    return InductionVectors(device) if name == INDUCTION else SentenceVectors(name, device)
+@lru_cache(maxsize=5)
+def load_encoder(name: str, device: torch.device, stamp: str, /) -> Any:
+    """`stamp` is the `folder_stamp` of `name`, so that a folder which has changed is read again."""
+    own = {INDUCTION: InductionVectors, CENTRED: CentredVectors, JOINED: JoinedVectors}
+    return own[name](device) if name in own else SentenceVectors(name, device)

@@ -1,4 +1,4 @@
-"""The intent benchmarks: CLINC150 (Larson et al. 2019) and FewJoint (Hou et al. 2020)."""
+"""Short texts: the intents of CLINC150 (Larson et al. 2019), FewJoint (Hou et al. 2020) and BANKING77, and SST-2."""
 
 import json
 from collections import defaultdict
@@ -79,6 +79,14 @@ def load_intent_split(dataset: str, part: str) -> LabelledTexts:
     for text, label in zip(*(path.read_text("utf-8").splitlines() for path in paths), strict=True):
         examples[label].append(text)
     return LabelledTexts.from_classes(dict(sorted(examples.items())))
+
+
+@cache
+def load_sst2(part: str) -> LabelledTexts:
+    """`train`, `dev` or `test` of the two-class Stanford Sentiment Treebank (Socher et al. 2013)."""
+    [path] = fetch(f"sst2/{part}.tsv")
+    texts, labels = zip(*(line.rsplit("\t", 1) for line in path.read_text("utf-8").splitlines()), strict=True)
+    return LabelledTexts(texts, torch.tensor(list(map(int, labels))), ("negative", "positive"))
 
 
 def load_out_of_scope(split: str) -> list[str]:

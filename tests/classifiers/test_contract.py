@@ -124,6 +124,20 @@ def test_partial_fit_equals_fit_and_encodes_only_what_is_new(kind, monkeypatch):
     assert_allclose(classifier.predict_proba(queries), whole, atol=1e-4)
 
 
+@both
+def test_classes_that_are_declared_get_their_columns(kind, tmp_path):
+    classifier, examples, labels, queries = task(kind, names="bdc")
+    plain = clone(classifier).fit(examples[:10], labels[:10])
+    classifier.partial_fit(examples[:10], labels[:10], classes=list("dcba")).save(tmp_path / "saved")
+    for declared in (classifier, type(classifier).load(tmp_path / "saved")):
+        expected = np.insert(plain.predict_proba(queries), [0, 1], 0, axis=1)
+        assert_allclose(declared.predict_proba(queries), expected, atol=1e-4)
+        assert_array_equal(declared.held_out_answers().predicted, plain.held_out_answers().predicted)
+    with pytest.raises(InputError, match="lacks 'c'"):
+        plain.partial_fit(examples[10:], labels[10:], classes=["b", "d"])
+    assert classifier.partial_fit(examples[10:], labels[10:]).predict(queries[-1:]) == ["c"]
+
+
 @every
 def test_an_answer_does_not_depend_on_its_batch_or_on_saving(kind, tmp_path, monkeypatch):
     classifier, examples, labels, queries = task(kind)
@@ -178,7 +192,7 @@ def rewritten(path, **changes):
         (lambda path: b"", "damaged"),
         (lambda path: path.read_bytes()[:-1] + b"\x55", "checksum"),
         (lambda path: rewritten(path, settings=json.dumps({"labels": []})), "checksum"),
-        (lambda path: rewritten(path, format="2"), "format 2, from a newer"),
+        (lambda path: rewritten(path, format="3"), "format 3, from a newer"),
         (lambda path: rewritten(path, kind="OtherClassifier"), "holds a OtherClassifier"),
         (lambda path: safetensors.torch.save({}), "not a saved classifier"),
     ],
@@ -201,7 +215,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
-        classifier.partial_fit(examples[:1], ["d"]).save(path)
+        classifier.partial_fit(examples[:1], ["a"]).save(path)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
 
 
