@@ -1,7 +1,10 @@
 """What both classifiers share: keep each example's vector, and fit a small head to them all."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -15,8 +18,8 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from fsl_core.classifiers import storage
-from fsl_core.classifiers.calibration import fitted_sharpness, held_out_logits, one_hot_labels
-from fsl_core.errors import InputError
+from fsl_core.classifiers.calibration import calibrate, held_out_logits, one_hot_labels
+from fsl_core.errors import InputError, LabelWarning, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.fitted_heads import FittedHead
 from fsl_core.models.heads import class_means, cosines
@@ -26,16 +29,23 @@ Stored = dict[str, Tensor]  # what is kept of the examples, a row for each. Hold
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    device: str
+    """After fitting, `first_copy_[i]` is the position of the first example that equals example `i`."""
+
+    device: str | torch.device
     _chunk: ClassVar[int]  # inputs encoded at once
+    _identity: ClassVar[str]  # the stored tensor in which copies of an example have equal rows
 
     @abstractmethod
     def _inputs(self, X: Any) -> Sequence[Any]:
-        """The inputs as a list. Refuses what can be refused without encoding."""
+        """The inputs as a list."""
 
     @abstractmethod
-    def _encode(self, inputs: Sequence[Any], first: int) -> Stored:
-        """`first` is the position of `inputs[0]`, for error messages."""
+    def _read(self, source: Any, position: int) -> Any:
+        """One input, ready for `_encode`. Raises `UnusableError` for one that cannot be classified."""
+
+    @abstractmethod
+    def _encode(self, inputs: Sequence[Any]) -> Stored:
+        """Takes one or more results of `_read`."""
 
     @abstractmethod
     def _head(self) -> FittedHead: ...
@@ -45,7 +55,13 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     @classmethod
     @abstractmethod
-    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str) -> tuple[Self, Stored]: ...
+    def _restored(
+        cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device
+    ) -> tuple[Self, Stored]: ...
+
+    def _query(self, source: Any, position: int) -> tuple[Self, Any]:
+        """Like `_read`, with the classifier that is to answer."""
+        return self, self._read(source, position)
 
     def _begin(self) -> None:
         """Check the parameters, and fix whatever later vectors must share with the first."""
@@ -58,130 +74,222 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
         """Vectors and class numbers that join the examples."""
         return self.examples_["vectors"][:0], torch.zeros(0, dtype=torch.long)
 
+    def _added(self, inputs: Sequence[Any]) -> Stored:
+        """The examples so far, and these. `labels_` and `classes_` already include them."""
+        parts = [self.examples_] if hasattr(self, "examples_") else []
+        parts += [self._encode([self._example(*pair) for pair in chunk]) for chunk in self._chunks(inputs)]
+        return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
+
+    def _choose(self) -> None:
+        """Settle whatever depends on all the examples, before the head is fitted."""
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the classes of these examples, forgetting any earlier ones."""
-        fresh = type(self)(**self.get_params())
-        fresh._begin()
-        return self._become(fresh._with(X, y))
+        return self._become(self._fresh()._with(X, y))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Add examples, of old classes or new. Equals fitting on everything at once. `classes` is not needed."""
-        return self._become(copy(self)._with(X, y)) if hasattr(self, "classes_") else self.fit(X, y)
+        """Add examples, of old classes or new. Equals fitting on everything at once.
+
+        `classes`, if given, lists every class: those with nothing to learn from yet get a probability of zero.
+        """
+        return self._become((copy(self) if hasattr(self, "classes_") else self._fresh())._with(X, y, classes))
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each input."""
-        winners = self._each(X, lambda vectors: self._probabilities(vectors).argmax(-1), dtype=int)
+        winners = self._each(X, lambda reader, vectors: reader._probabilities(vectors).argmax(-1), dtype=int)
         return np.asarray(self.classes_[winners])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """`[inputs, classes]`, in the order of `classes_`. Assumes that each input belongs to one of them."""
         check_is_fitted(self)
-        return self._each(X, self._probabilities, len(self.classes_))
+        return self._each(X, type(self)._probabilities, len(self.classes_))
 
     def novelty(self, X: Any) -> np.ndarray:
         """One minus the cosine to the nearest class mean. Higher means "none of these classes"."""
-        return self._each(X, self._novelty)
+        return self._each(X, type(self)._novelty)
 
     def answers(self, X: Any) -> pd.DataFrame:
-        """The `label`, its `probability` and the `novelty` of each input, from one pass of the encoder."""
+        """The `label`, its `probability`, the `novelty` and the `status` of each input, under the index of `X`.
 
-        def answer(vectors: Tensor) -> Tensor:
-            probabilities = self._probabilities(vectors)
-            return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), self._novelty(vectors)], dim=1)
+        The status is "ok", or names why the row has no answer.
+        """
 
-        winners, probability, novelty = self._each(X, answer, 3).T
-        return pd.DataFrame(
-            {"label": self.classes_[winners.astype(int)], "probability": probability, "novelty": novelty}
-        )
+        def answer(reader: Self, vectors: Tensor) -> Tensor:
+            probabilities = reader._probabilities(vectors)
+            return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), reader._novelty(vectors)], dim=1)
+
+        refused: dict[int, str] = {}
+        winners, probability, novelty = self._each(X, answer, 3, refused=refused).T
+        labels = pd.Series(self.classes_[winners.astype(int)])
+        status = pd.Series([refused.get(row, "ok") for row in range(len(labels))], dtype=str)
+        frame = pd.DataFrame({"label": labels, "probability": probability, "novelty": novelty})
+        if refused:
+            if labels.dtype.kind in "iub":  # a type that can be missing, so that the label 7 does not become 7.0
+                frame["label"] = labels.convert_dtypes()
+            frame = frame.where(status == "ok", axis=0)
+        frame["status"] = status
+        return frame.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else frame
 
     @torch.no_grad()
     def held_out_answers(self) -> pd.DataFrame:
         """Each example's `label`, and the class `predicted` without it, with its `probability`, by 10-fold validation.
 
-        The index is the example's position. A class's only example cannot be held out, and is left out.
+        The index is the example's position. Copies are held out together, and get one answer. A class's only example
+        cannot be held out, and is left out with its copies.
         """
         check_is_fitted(self)
-        (vectors, labels), lines = self._support(), list[tuple[Any, ...]]()
-        for rows, logits in held_out_logits(self._head(), vectors, labels, len(self.labels_)):
+        (vectors, numbers, copies), answers = self._support(), dict[int, tuple[Any, float]]()
+        for rows, logits in held_out_logits(self._head(), vectors, numbers, copies):
             probability, winners = (self.sharpness_ * logits).softmax(-1).max(-1)
-            lines += zip(
-                rows.tolist(),
-                self.labels_[rows.numpy()],
-                self.classes_[winners.numpy()],
-                probability.tolist(),
-                strict=True,
-            )
-        frame = pd.DataFrame(lines, columns=["example", "label", "predicted", "probability"])
-        return frame.set_index("example").sort_index()
+            found = zip(self.classes_[self._learnt[winners].numpy()], probability.tolist(), strict=True)
+            answers.update(zip(copies[rows].tolist(), found, strict=True))
+        lines = [(row, self.labels_[row], *answers[x]) for row, x in enumerate(self.first_copy_) if x in answers]
+        return pd.DataFrame(lines, columns=["example", "label", "predicted", "probability"]).set_index("example")
+
+    def conflicts(self) -> pd.DataFrame:
+        """The examples that were given under two labels or more: each copy's `label` and `first_copy`, by position."""
+        check_is_fitted(self)
+        frame = pd.DataFrame({"label": self.labels_, "first_copy": self.first_copy_}).rename_axis("example")
+        return frame[frame.groupby("first_copy").label.transform("nunique") > 1]
 
     def save(self, path: str | Path) -> None:
         """Write one file, which replaces `path` only once it is complete."""
         check_is_fitted(self)
         settings, tensors = self._saved()
-        storage.write(
-            Path(path).expanduser(), type(self).__name__, {**settings, "labels": self.labels_.tolist()}, tensors
-        )
+        settings |= {"labels": self.labels_.tolist(), "classes": self.classes_.tolist()}
+        storage.write(Path(path).expanduser(), type(self).__name__, settings, tensors)
 
     @classmethod
-    def load(cls, path: str | Path, device: str = "auto") -> Self:
+    def load(cls, path: str | Path, device: str | torch.device = "auto") -> Self:
         """Open what `save` wrote, on any device."""
-        settings, tensors = storage.read(Path(path).expanduser(), cls.__name__)
-        labels = np.array(settings.pop("labels"))
+        return cls._opened(*storage.read(Path(path).expanduser(), cls.__name__), device)
+
+    @classmethod
+    def _opened(cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device) -> Self:
         classifier, examples = cls._restored(settings, tensors, device)
-        return classifier._fitted(examples, labels)
+        classifier.labels_ = np.array(settings["labels"])
+        classifier.classes_ = np.unique(settings.get("classes", classifier.labels_))
+        return classifier._fitted(examples)
+
+    def _fresh(self) -> Self:
+        fresh = type(self)(**self.get_params())
+        fresh._begin()
+        return fresh
 
     def _become(self, other: Self) -> Self:
         """The work is done on a copy, so that a failure leaves this classifier as it was."""
         self.__dict__.update(other.__dict__)
         return self
 
-    def _with(self, X: Any, y: Any) -> Self:
+    def _with(self, X: Any, y: Any, classes: Any = None) -> Self:
         inputs, added = self._inputs(X), _label_list(y)
         if len(inputs) != len(added) or not added:
             raise InputError(f"there are {len(inputs)} examples and {len(added)} labels: give one label for each")
         known = hasattr(self, "classes_")
-        labels = _label_array([*(self.labels_.tolist() if known else []), *added])
+        labels, earlier = [*(self.labels_.tolist() if known else []), *added], self.classes_.tolist() if known else []
+        listed = [*earlier, *added] if classes is None else _label_list(classes)
+        if missing := {*earlier, *added} - set(listed):
+            raise InputError(f"`classes` must list every class, and lacks {min(missing, key=str)!r}")
+        self.classes_, self.labels_ = np.unique(_label_array(listed)), np.array(labels)
         self._check_count(len(labels))
-        parts = [*([self.examples_] if known else []), *(part for _, part in self._encoded(inputs))]
-        return self._fitted({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, labels)
+        self._fitted(self._added(inputs))
+        self._warn_of_conflicts()
+        return self
+
+    def _warn_of_conflicts(self) -> None:
+        if len(conflicts := self.conflicts()):
+            first = conflicts[conflicts.first_copy == conflicts.first_copy.iloc[0]].label.drop_duplicates()
+            warnings.warn(
+                f"the same example has the label {first.tolist()[0]!r} at position {first.index[0]} and "
+                f"{first.tolist()[1]!r} at position {first.index[1]}. `conflicts()` lists all such examples.",
+                LabelWarning,
+                stacklevel=4,
+            )
 
     @torch.no_grad()
-    def _fitted(self, examples: Stored, labels: np.ndarray) -> Self:
-        self.examples_, self.labels_, self.classes_ = examples, labels, np.unique(labels)
-        (vectors, numbers), head = self._support(), self._head()
-        self.sharpness_ = fitted_sharpness(held_out_logits(head, vectors, numbers, len(labels)), numbers)
+    def _fitted(self, examples: Stored) -> Self:
+        self.examples_ = examples
+        seen: dict[bytes, int] = {}
+        identities = enumerate(examples[self._identity].numpy())
+        self.first_copy_ = np.array([seen.setdefault(identity.tobytes(), row) for row, identity in identities])
+        self._choose()
+        (vectors, numbers, copies), head = self._support(), self._head()
+        self.sharpness_ = calibrate(head, vectors, numbers, copies).sharpness
         one_hot = one_hot_labels(numbers, vectors)
         self._logits, self._means = head(vectors, one_hot), class_means(vectors, one_hot)
         return self
 
-    def _support(self) -> tuple[Tensor, Tensor]:
-        vectors, numbers = self._prior()
-        own = torch.from_numpy(self.classes_.searchsorted(self.labels_))
-        return torch.cat([self.examples_["vectors"], vectors]).to(resolve_device(self.device)), torch.cat(
-            [own, numbers]
-        )
+    def _support(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The vectors and class numbers of the examples and then the prior, and each of those examples' first copy.
 
-    def _encoded(self, inputs: Sequence[Any]) -> Iterator[tuple[slice, Stored]]:
+        A copy is no new evidence, and is left out, unless its labels disagree: then the copies are votes.
+        """
+        counted = self.first_copy_ == np.arange(len(self.labels_))
+        counted[self.conflicts().index] = True
+        vectors, numbers = self._prior()
+        own = torch.from_numpy(self.classes_.searchsorted(self.labels_[counted]))
+        vectors = torch.cat([self.examples_["vectors"][counted], vectors]).to(resolve_device(self.device))
+        self._learnt, numbers = torch.cat([own, numbers]).unique(return_inverse=True)  # positions in `classes_`
+        return vectors, numbers, torch.from_numpy(self.first_copy_[counted])
+
+    def _example(self, source: Any, position: int) -> Any:
+        with at_position(position):
+            return self._read(source, position)
+
+    def _chunks(self, inputs: Sequence[Any]) -> Iterator[list[tuple[Any, int]]]:
+        """Each input with its position, a chunk at a time."""
         with tqdm(desc="Encoding", total=len(inputs), delay=2, disable=None, leave=False) as bar:
             for first in range(0, len(inputs), self._chunk):
-                rows = slice(first, first + self._chunk)
-                yield rows, self._encode(inputs[rows], first)
-                bar.update(len(inputs[rows]))
+                chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]
+                yield chunk
+                bar.update(len(chunk))
 
     @torch.no_grad()
-    def _each(self, X: Any, answer: Callable[[Tensor], Tensor], *shape: int, dtype: type = float) -> np.ndarray:
+    def _each(
+        self,
+        X: Any,
+        answer: Callable[[Self, Tensor], Tensor],
+        *shape: int,
+        dtype: type = float,
+        refused: dict[int, str] | None = None,
+    ) -> np.ndarray:
+        """An unusable input raises, or leaves its status in `refused` and zeros in the result."""
         check_is_fitted(self)
         inputs = self._inputs(X)
-        result: np.ndarray = np.empty((len(inputs), *shape), dtype)
-        for rows, part in self._encoded(inputs):
-            result[rows] = answer(part["vectors"].to(self._means.device)).cpu().numpy()
+        result: np.ndarray = np.zeros((len(inputs), *shape), dtype)
+        for chunk in self._chunks(inputs):
+            shares: dict[Self, dict[int, Any]] = defaultdict(dict)
+            for source, position in chunk:
+                try:
+                    with at_position(position):
+                        reader, read = self._query(source, position)
+                    shares[reader][position] = read
+                except UnusableError as error:
+                    if refused is None:
+                        raise
+                    refused[position] = error.status
+            for reader, share in shares.items():
+                vectors = reader._encode(list(share.values()))["vectors"]
+                result[list(share)] = answer(reader, vectors.to(self._means.device)).cpu().numpy()
         return result
 
     def _probabilities(self, vectors: Tensor) -> Tensor:
-        return (self.sharpness_ * self._logits(vectors).double()).softmax(-1)
+        learnt = (self.sharpness_ * self._logits(vectors).double()).softmax(-1)
+        if len(self._learnt) == len(self.classes_):
+            return learnt
+        return learnt.new_zeros(len(vectors), len(self.classes_)).index_copy_(1, self._learnt.to(learnt.device), learnt)
 
     def _novelty(self, vectors: Tensor) -> Tensor:
         return (1 - cosines(vectors, self._means).amax(-1)).clamp_min(0).double()
+
+
+@contextmanager
+def at_position(position: int) -> Iterator[None]:
+    try:
+        yield
+    except UnusableError as error:
+        error.position = position
+        raise
 
 
 def one_column(X: Any, kind: str) -> list[Any]:

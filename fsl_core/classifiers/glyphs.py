@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from fsl_core.classifiers.base import FewShotClassifier, Stored, one_column
-from fsl_core.data.own_images import read_drawing
+from fsl_core.data.own_images import flat_side, read_drawing
 from fsl_core.errors import InputError, SettingError
 from fsl_core.experiments.generation import BEST
 from fsl_core.experiments.vae_recipe import vae_recipe
@@ -31,12 +31,13 @@ def _shipped_vae(device: torch.device) -> GlobalClassVAE:
 class GlyphClassifier(FewShotClassifier):
     """The book's VAE, with eight views and a cosine. For line drawings, not photographs.
 
-    An image is a path, a Pillow image, or an array `[height, width]` with or without a last axis of colours.
+    An image is a path, a Pillow image, or an array: `[height, width]`, with colours first or last, or a flat square.
+    Scans and phone pictures are cleaned first.
     """
 
-    _chunk = 256
+    _chunk, _identity = 256, "drawings"
 
-    def __init__(self, device: str = "auto") -> None:
+    def __init__(self, device: str | torch.device = "auto") -> None:
         self.device = device
 
     def generate(self, label: Any, n: int = 10, seed: int = 0) -> np.ndarray:
@@ -55,10 +56,19 @@ class GlyphClassifier(FewShotClassifier):
         return _shipped_vae(resolve_device(self.device))
 
     def _inputs(self, X: Any) -> Sequence[Any]:
+        if getattr(X, "ndim", 1) == 2 and flat_side(X.shape[1]):
+            if len(X) == X.shape[1] < 28 * 28:
+                raise InputError(
+                    f"an array of shape {tuple(X.shape)} may be one image or many flat ones: give a list of images"
+                )
+            return list(np.asarray(X))
         return one_column(X, "images")
 
-    def _encode(self, inputs: Sequence[Any], first: int) -> Stored:
-        return self._seen(torch.from_numpy(np.stack([read_drawing(x, at) for at, x in enumerate(inputs, first)])))
+    def _read(self, source: Any, position: int) -> np.ndarray:
+        return read_drawing(source, position)
+
+    def _encode(self, inputs: Sequence[np.ndarray]) -> Stored:
+        return self._seen(torch.from_numpy(np.stack(inputs)))
 
     def _seen(self, drawings: Tensor) -> Stored:
         views = [eight_views(self._vae.encoder, part).flatten(1).cpu() for part in drawings.split(self._chunk)]
@@ -71,6 +81,6 @@ class GlyphClassifier(FewShotClassifier):
         return {}, {"drawings": self.examples_["drawings"]}  # not vectors, which a better model would outdate
 
     @classmethod
-    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str) -> tuple[Self, Stored]:
+    def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device) -> tuple[Self, Stored]:
         classifier = cls(device)
         return classifier, classifier._seen(tensors["drawings"])
