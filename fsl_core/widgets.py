@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 
 import ipywidgets
 
+from fsl_core.classifiers.languages import ENGLISH, language, unread_script
 from fsl_core.errors import FslError, SettingError
 from fsl_core.experiments.routing_example import RoutingExample
 from fsl_core.figures.routing import routing_bars
 from fsl_core.figures.style import BLUE, ORANGE, as_output
 from fsl_core.models.text_network import TextNetwork
 
+_SAMPLE = 200  # characters
 _LEGEND = (
     f'<span style="color: {BLUE}">■</span> Your sentence. '
     f'<span style="color: {ORANGE}">■</span> A stray from another class, in place of one of yours.'
@@ -54,9 +56,9 @@ class RoutingWidget(ipywidgets.VBox):  # type: ignore[misc]
         try:
             examples, shots = parse_examples(self.supports.value), self.shots.value
             wrong = min(self.wrong.value, len(next(iter(examples.values()), [""])[:shots]) - 1)
-            for text in [self.query.value, *(text for texts in examples.values() for text in texts)]:
-                _require_readable(text)
             self.example = RoutingExample(self.network, examples, self.query.value, shots, wrong)
+            for text in [self.query.value, *(text for texts in examples.values() for text in texts[:shots])]:
+                _require_english(self.network, text)
         except (FslError, ValueError) as error:
             self.message.value, self.figure.outputs = html.escape(f"Cannot route: {error}."), ()
             return
@@ -70,5 +72,9 @@ class RoutingWidget(ipywidgets.VBox):  # type: ignore[misc]
         self.figure.outputs = ({"output_type": "display_data", "data": output, "metadata": {}},)
 
 
-def _require_readable(text: str) -> None:
-    pass
+def _require_english(network: TextNetwork, text: str) -> None:
+    """The network gives any text a vector, and then confident scores that mean nothing."""
+    tokenizer, opening = network.encoder.words.tokenizer, text[:_SAMPLE]
+    known = tokenizer.decode(tokenizer.encode(opening).ids)  # without the unknown tokens
+    if not any(map(str.isalnum, known)) or unread_script(opening) or language(opening) != ENGLISH:
+        raise SettingError(f"the network knows only English words, so it cannot read “{text[:40]}”")

@@ -21,20 +21,28 @@ def drawn(widget):
     return output["data"]["application/vnd.plotly.v1+json"]["data"]
 
 
-@pytest.mark.parametrize(("control", "value"), [("iterations", 9), ("shots", 8), ("wrong", 2), ("agreement", 5)])
+@pytest.mark.parametrize(("control", "value"), [("iterations", 9), ("shots", 4), ("wrong", 2), ("agreement", 5)])
 def test_each_slider_moves_the_coefficients(widget, control, value):
     before = drawn(widget)[0]["x"]
     getattr(widget, control).value = value
     assert drawn(widget)[0]["x"] != before and sum(drawn(widget)[0]["x"]) == pytest.approx(1, abs=0.01)
 
 
+def test_typed_sentences_are_kept_until_strays_are_asked_for_and_named(widget):
+    widget.supports.value = "tea: a pot of tea\ntea: green tea\ncars: my engine stalls"
+    assert "stray" not in str(drawn(widget)[1]["text"]) and not widget.message.value
+    widget.wrong.value = 4
+    assert "stray:</i> my engine" in drawn(widget)[1]["text"][1] and "A stray from" in widget.message.value
+    widget.supports.value = "tea: a pot of tea\ncars: my engine stalls"
+    assert list(drawn(widget)[0]["x"]) == [1]
+
+
 def test_one_iteration_is_the_mean(widget):
-    widget.iterations.value = 1
+    widget.iterations.value, widget.shots.value = 1, 5
     assert list(drawn(widget)[0]["x"]) == [0.2] * 5
 
 
 def test_typed_sentences_are_classified_and_stay_text(widget):
-    widget.wrong.value = 0
     widget.supports.value = "tea: <b>green</b> tea costs $5 or $6\n\n tea : a pot of tea\ncars: my engine stalls"
     for query, winner in [("one cup of tea", 0), ("the engine of my car", 1)]:
         widget.query.value = query
@@ -50,7 +58,9 @@ def test_typed_sentences_are_classified_and_stay_text(widget):
         ("supports", "a: one", "two classes"),
         ("query", " ", "type a query"),
         ("query", "word " * 5000, "at most"),
-        ("shots", 1, "1 shots"),
+        *(("query", text, "cannot read") for text in ["мой велосипед сломался", "我的自行车坏了", "😀😡", "?!"]),
+        ("query", "mein Fahrrad hat einen platten Reifen", "cannot read"),
+        ("supports", "a: one\nb：水を植物にあげる", "cannot read"),
     ],
     ids=lambda value: str(value)[:12],
 )

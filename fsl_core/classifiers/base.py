@@ -15,7 +15,6 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from fsl_core.classifiers import storage
 from fsl_core.classifiers.calibration import calibrate, held_out_logits, one_hot_labels
@@ -23,6 +22,7 @@ from fsl_core.errors import InputError, LabelWarning, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.fitted_heads import FittedHead
 from fsl_core.models.heads import class_means, cosines
+from fsl_core.progress import progress
 
 MOST_CLASSES, MOST_EXAMPLES = 2_000, 50_000
 Stored = dict[str, Tensor]  # what is kept of the examples, a row for each. Holds at least "vectors".
@@ -238,7 +238,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
 
     def _chunks(self, inputs: Sequence[Any]) -> Iterator[list[tuple[Any, int]]]:
         """Each input with its position, a chunk at a time."""
-        with tqdm(desc="Encoding", total=len(inputs), delay=2, disable=None, leave=False) as bar:
+        with progress("Encoding", len(inputs)) as bar:
             for first in range(0, len(inputs), self._chunk):
                 chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]
                 yield chunk

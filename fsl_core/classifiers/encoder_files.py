@@ -1,14 +1,16 @@
 """An encoder's files: load them from a folder, the cache or the hub, and tell when a folder has changed."""
 
 import hashlib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
 from huggingface_hub import try_to_load_from_cache
+from safetensors import SafetensorError
 
+from fsl_core.data.hub import downloading
 from fsl_core.files import fingerprint
 
 
@@ -18,13 +20,14 @@ def load_sentence_transformer(name: str, device: torch.device) -> Any:
     from transformers.utils.logging import set_tqdm_hook
 
     settings: dict[str, Any] = {"device": str(device), "model_kwargs": {"dtype": torch.float32}}
-    # The bar for loading weights would be stored in notebooks. The hub's bars for downloads are left alone.
+    # The bar for loading weights would be stored in notebooks.
     previous = set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **{**options, "disable": True}))
     try:
         if _is_cached(name):
-            with suppress(OSError, ValueError, TypeError):  # a download that was interrupted
+            with suppress(OSError, ValueError, TypeError, SafetensorError):  # a download that was interrupted
                 return SentenceTransformer(name, local_files_only=True, **settings)
-        return SentenceTransformer(name, **settings)
+        with nullcontext() if Path(name).is_absolute() else downloading(name):
+            return SentenceTransformer(name, **settings)
     finally:
         set_tqdm_hook(previous)
 

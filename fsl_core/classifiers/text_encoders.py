@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from safetensors import SafetensorError
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
@@ -91,7 +92,7 @@ class SentenceVectors(TextVectors):
             self.model = load_sentence_transformer(name, device)
             self.tokenizer = Tokenizer.from_str(self.model.tokenizer.backend_tokenizer.to_str())
             self.table = self.model[0].auto_model.get_input_embeddings().weight.detach().cpu()
-        except (OSError, ValueError, AttributeError) as error:
+        except (OSError, ValueError, AttributeError, SafetensorError) as error:
             raise DataError(
                 f"Could not load the encoder {name!r}: {error}\n"
                 "Give the Hugging Face name or the folder of a sentence-transformers model built on a transformer."

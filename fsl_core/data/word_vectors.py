@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors import safe_open
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from torch import Tensor
 
+from fsl_core.data.hub import hub_file
 from fsl_core.errors import DataError
 from fsl_core.files import fingerprint
 
@@ -79,29 +79,20 @@ def load_word_vectors(name: str) -> WordVectors:
     return WordVectors(table.mul_(_SPREAD / table.std()), tokenizer, key)
 
 
-def _hub_file(name: str, file: str) -> str:
-    """The cache comes first: without a network, asking the hub for a newer version takes minutes to fail."""
-    cached = try_to_load_from_cache(name, file)
-    return cached if isinstance(cached, str) else hf_hub_download(name, file)
-
-
 def _from_hub(name: str) -> tuple[Tensor, Tokenizer]:
+    weights, vocabulary = (hub_file(name, file) for file in ("model.safetensors", "tokenizer.json"))
     try:
-        weights, vocabulary = (_hub_file(name, file) for file in ("model.safetensors", "tokenizer.json"))
-    except OSError as error:
-        raise DataError(
-            f"Could not download the word vectors of {name} from huggingface.co: {error}\n"
-            "Check the name and the connection. They are needed once, and then cached."
-        ) from error
-    tokenizer = Tokenizer.from_file(vocabulary)
+        tokenizer = Tokenizer.from_file(vocabulary)
+        with safe_open(weights, "pt") as tensors:
+            names: list[str] = tensors.keys()
+            tables = [tensors.get_tensor(key).float() for key in names if key.endswith("word_embeddings.weight")]
+    except Exception as error:  # `tokenizers` raises nothing narrower
+        raise DataError(f"{name} is damaged or cut short ({error}). Delete {Path(weights).parents[2]}.") from error
+    if not tables:
+        raise DataError(f"{name} has no table called word_embeddings: choose a model of the BERT family")
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    with safe_open(weights, "pt") as tensors:
-        names: list[str] = tensors.keys()
-        for key in names:
-            if key.endswith("word_embeddings.weight"):
-                return tensors.get_tensor(key).float(), tokenizer
-    raise DataError(f"{name} has no table called word_embeddings: choose a model of the BERT family")
+    return tables[0], tokenizer
 
 
 def _from_text_file(path: Path) -> tuple[Tensor, Tokenizer]:

@@ -85,9 +85,11 @@ def vae_recipe(budget: Budget = "book", seed: int = 0) -> VaeRecipe:
         return book.changed(
             schedule=schedule, channels=8, decoder_channels=8, batch=32, decoded=4, validation_episodes=2
         )
-    if budget == "paper":  # Appendix A.3: 1,500 epochs of plain Adam
-        steps = 1500 * book.base_classes * TRAINING_DRAWERS // 64
-        schedule = Schedule(steps=steps, learning_rate=1e-3, validate_every=1000, decay=False)
-        plain = {"distortion": 0, "class_rate": 1, "weight_decay": 0, "muon": False, "mirrored": False}
-        return book.changed(schedule=schedule, batch=64, decoded=64, **plain)
-    return book
+    return as_in_the_paper(book, images=1500 * book.base_classes * TRAINING_DRAWERS) if budget == "paper" else book
+
+
+def as_in_the_paper(book: VaeRecipe, images: int) -> VaeRecipe:
+    """The same networks under Appendix A.3: plain Adam on batches of 64, every image decoded and none distorted."""
+    schedule = Schedule(steps=images // 64, learning_rate=1e-3, validate_every=1000, decay=False)
+    plain = {"distortion": 0, "class_rate": 1, "weight_decay": 0, "muon": False, "mirrored": False}
+    return book.changed(schedule=schedule, batch=64, decoded=64, **plain)

@@ -16,7 +16,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from fsl_core import GlyphClassifier, TextClassifier
-from fsl_core.classifiers import base
 from fsl_core.data.own_drawings import STROKES, draw_character
 from fsl_core.data.own_sentences import SUPPORT
 from fsl_core.errors import InputError, LabelWarning, UnusableError
@@ -224,7 +223,7 @@ def test_work_on_queries_is_done_a_chunk_at_a_time_under_a_progress_bar(kind, mo
     classifier, examples, labels, queries = task(kind)
     logits, sizes, counted = classifier.fit(examples, labels)._logits, [], []
     classifier._logits, classifier._chunk = lambda vectors: sizes.append(len(vectors)) or logits(vectors), 4
-    monkeypatch.setattr(base.tqdm, "update", lambda self, count: counted.append(count))
+    monkeypatch.setattr("tqdm.tqdm.update", lambda self, count: counted.append(count))
     classifier.predict(queries)
     assert sizes == counted == [4, 4, 1]
 
