@@ -45,13 +45,20 @@ def _cell(line: dict[Any, Any], spec: str) -> str:
     return format(Estimate(line["value"], line["ci95"]), spec) + paper
 
 
+def _refuse_repeats(rows: Sequence[Row]) -> None:
+    """One of two rows with the same name would hide the other."""
+    for (model, setting, _), count in Counter((row.model, row.setting, row.metric) for row in rows).items():
+        if count > 1:
+            remedy = "choose one table with `of`" if len({row.table for row in rows}) > 1 else "rename one"
+            raise SettingError(f"{count} rows are called {model!r} at {setting!r}: {remedy}")
+
+
 class Report:
     """Scores the rows, or finds their stored scores. `score` and `lead` give estimates, and `table` all of them."""
 
     def __init__(self, runs: Runs, rows: Sequence[Row]) -> None:
-        for (model, setting, _), count in Counter((row.model, row.setting, row.metric) for row in rows).items():
-            if count > 1:
-                raise SettingError(f"{count} rows are called {model!r} at {setting!r}: give each a name of its own")
+        for table in {row.table for row in rows}:
+            _refuse_repeats([row for row in rows if row.table == table])
         self.runs, self.rows, self._scores = runs, rows, score_rows(runs, rows)
         self.frame = tabulate(rows, self._scores)
 
@@ -80,6 +87,7 @@ class Report:
         named = [row for row in self.rows if (row.model, row.setting) == (model, setting)]
         if not named:
             raise SettingError(f"no row is called {model!r} at {setting!r}: there are {self.models} at {self.settings}")
+        _refuse_repeats(named)
         return next((row for row in named if row.metric == metric), named[0])
 
     def _paired(self, model: str, other: str, setting: str, metric: str = "accuracy") -> np.ndarray:
@@ -121,8 +129,8 @@ class Report:
             lines.setdefault(line["model"], {})[line["metric"].capitalize()] = _cell(line, spec)
         return self._with_origins(lines, self.frame[self.frame.setting == setting])
 
-    @staticmethod
-    def _with_origins(lines: dict[str, dict[str, str]], chosen: pd.DataFrame) -> pd.DataFrame:
+    def _with_origins(self, lines: dict[str, dict[str, str]], chosen: pd.DataFrame) -> pd.DataFrame:
+        _refuse_repeats([self.rows[number] for number in chosen.index])
         table = pd.DataFrame.from_dict(lines, orient="index").fillna("")
         table["Seeds"] = chosen.groupby("model").seeds.min().map(lambda count: str(count or "–"))
         table["Source"] = chosen.groupby("model").source.agg(lambda sources: ", ".join(sorted(set(sources))))

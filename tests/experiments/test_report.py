@@ -40,7 +40,12 @@ def test_a_misspelt_choice_is_refused(slip):
 
 def test_a_row_needs_a_name_of_its_own():
     with pytest.raises(SettingError, match="2 rows are called 'A'"):
-        Report(Runs(), [ROW, replace(ROW, table="other", recipes=SEEDS[:1])])
+        Report(Runs(), [ROW, replace(ROW, recipes=SEEDS[:1])])
+    both = Report(Runs("training", "cpu"), [ROW, replace(ROW, table="other", recipes=SEEDS[:1])])
+    for ambiguous in (both.table, lambda: both.score("A", "easy")):
+        with pytest.raises(SettingError, match="choose one table"):
+            ambiguous()
+    assert both.of("other").table().Seeds.tolist() == ["1"]
 
 
 @pytest.mark.parametrize(("recipes", "cause"), [((TOY,) * 3, "seed of its own"), ((TOY, SEEDS[1]), "more than")])
