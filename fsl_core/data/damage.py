@@ -48,7 +48,7 @@ def _lines(random: Random, *directions: float) -> np.ndarray:
 
 
 def _pen(ink: np.ndarray) -> np.ndarray:
-    return 1 - 0.85 * ink
+    return np.asarray(1 - 0.85 * ink)
 
 
 def _pencil(ink: np.ndarray, random: Random) -> np.ndarray:
@@ -67,7 +67,8 @@ def _scanners_edge(ink: np.ndarray, random: Random) -> Image.Image:
     shades = _pen(ink)
     for turns in random.uniform(0, 4, 2).astype(int):
         side = np.rot90(shades, turns)
-        side[np.arange(len(side))[:, None] < np.linspace(*random.uniform(1, 14, 2), side.shape[1])] = 0.1
+        first, last = random.uniform(1, 14, 2)
+        side[np.arange(len(side))[:, None] < np.linspace(first, last, side.shape[1])] = 0.1
     return _scanned(shades, random)
 
 

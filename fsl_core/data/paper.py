@@ -59,6 +59,8 @@ def on_even_paper(pixels: np.ndarray) -> Sheet:
         shade = np.median(sample[:, light], axis=1)[:, None, None]
     contrast = np.abs(pixels - shade).max(0)
     noise = float(np.percentile(contrast[::step, ::step], 25))
+    if _is_grainy(contrast):
+        contrast = _smoothed(contrast)
     return Sheet(contrast, np.ones(contrast.shape, bool), float(np.clip(12 * noise, _EVEN, 3 * _EVEN)))
 
 
@@ -82,9 +84,8 @@ def is_even(sheet: Sheet) -> bool:
 
 def on_any_paper(pixels: np.ndarray) -> Sheet:
     """Read `[colours, height, width]` under any light. The paper is what remains when thin marks are closed over."""
-    side = max(pixels.shape)
-    if np.median(np.abs(np.diff(pixels[0, ::4]))) > 1:  # a sensor's noise, or a pencil's grain
-        pixels = ndimage.gaussian_filter(pixels, min(1, side / 300), axes=(1, 2))
+    if np.median(np.abs(np.diff(pixels[0, ::4]))) > 1:  # a sensor's noise
+        pixels = _smoothed(pixels)
     skew = _skew(pixels)
     light_ink = _is_light_ink(pixels, skew)
     # Red on green is lighter in one colour and darker in another. Read the colours that agree with the clearest.
@@ -104,6 +105,20 @@ def on_any_paper(pixels: np.ndarray) -> Sheet:
     contrast = np.maximum(contrast - middle, 0) * gain * page
     grain = max(_EVEN, 4 * float(middle - low) * float(np.mean(gain)))
     return Sheet(contrast.astype(np.float32), page, grain, roughness(paper, page))
+
+
+def _is_grainy(contrast: np.ndarray) -> bool:
+    """Whether the ink flickers from pixel to pixel, as pencil and chalk do. A pen's shade rises once and falls once."""
+    rows = contrast[::2]
+    left, middle, right = rows[:, :-2], rows[:, 1:-1], rows[:, 2:]
+    peak = contrast.max()
+    inked = middle > peak / 4
+    dips = inked & (middle < np.minimum(left, right) - peak / 20)
+    return bool(np.count_nonzero(dips) > 0.06 * np.count_nonzero(inked))
+
+
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    return np.asarray(ndimage.gaussian_filter(values, min(1, max(values.shape) / 300), axes=(-2, -1)))
 
 
 def _is_card(solid: np.ndarray) -> bool:
@@ -151,7 +166,9 @@ def _paper(shades: np.ndarray) -> np.ndarray:
 
 
 def _resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return np.asarray(Image.fromarray(values.astype(np.float32)).resize(shape[::-1], Image.Resampling.BILINEAR))
+    return np.asarray(
+        Image.fromarray(values.astype(np.float32)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
+    )
 
 
 def thumbnail(values: np.ndarray, side: int) -> np.ndarray:

@@ -34,7 +34,7 @@ def is_photograph(sheet: Sheet, ink: np.ndarray, even: bool, ruled: bool) -> boo
     if even and np.count_nonzero(contrast > 1) < 2 * np.count_nonzero(ink):
         return False
     pale, shade = np.percentile(contrast[ink], [25, 75]).clip(1)
-    strokes = max(np.count_nonzero(ink & (contrast > shade / 2)), 1)
+    strokes = max(int(np.count_nonzero(ink & (contrast > shade / 2))), 1)
     halftones = np.count_nonzero(contrast > max(0.15 * shade, 0.6 * sheet.grain)) / strokes - 1
     parts = ndimage.label(ndimage.maximum_filter(ink, side // 50 + 1))[1]
     bulk = 0 if even else _bulk(ink)

@@ -74,7 +74,7 @@ def _lines(contrast: np.ndarray, page: np.ndarray, grain: float) -> list[Line]:
     """Thin straight lines that cross most of the page from left to right, each at its own tilt: a Hough transform."""
     height, width = contrast.shape
     columns = np.arange(_SAMPLES) * (width - 1) // (_SAMPLES - 1)
-    shades, wide = contrast[:, columns], int(page.any(0)[columns].sum())
+    shades, wide = contrast[:, columns], int(page[:, columns].any(0).sum())
     if min(height, width) < _SAMPLES or (shades.max(0) > 0.7 * grain).sum() <= 0.7 * wide:
         return []
     thickest = max(height, width) // 50 + 2
