@@ -19,6 +19,21 @@ _STYLED = re.compile(
 )
 _JOINERS = "\u200c\u200d"  # invisible, but part of Persian spelling and of emoji
 _STROKES = re.compile("[\u0332-\u0338]")  # underlines and strikes through a letter
+# A name says what an emoji looks like, as in "face with steam from nose". These say what it means.
+_FEELINGS = {
+    "happy": "😀😃😄😁😆😊🙂☺😌😎😇😋🤗😺😸🥳🎉🎊🤩✨",
+    "amused": "😂🤣😹😜😝😛🤪😉",
+    "loving": "😍🥰😘😻❤♥🧡💛💚💙💜💕💖💗💓💞💘",
+    "pleased": "👍👌👏🙌💪💯✅🙏⭐🌟🏆",
+    "sad": "😢😭😞😔😥😿🙁☹😟🥺💔😓",
+    "angry": "😠😡🤬😤👿💢😾🖕",
+    "annoyed": "👎🙄😒😑😩😫😖😣🤦❌",
+    "disgusted": "🤮🤢💩",
+    "afraid": "😨😰😱😧😬",
+    "surprised": "😮😯😲😳🤯",
+    "confused": "😕🤔🤷",
+}
+_FEELING = {symbol: feeling for feeling, symbols in _FEELINGS.items() for symbol in symbols}
 _SKIN_TONE = re.compile(r"_(?:medium-)?(?:light|medium|dark)_skin_tone")
 
 _SIGN_OFF = re.compile(
@@ -89,12 +104,13 @@ def with_emoji_named(text: str) -> str:
     """Encoders have no token for most emoji. Each is named once, so that a row of them does not drown the words."""
     named = set[str]()
 
-    def name(_: str, facts: dict[str, str]) -> str:
+    def name(symbol: str, facts: dict[str, str]) -> str:
         words = _SKIN_TONE.sub("", facts["en"]).strip(":").replace("_", " ")
         if words in named:
             return " "
         named.add(words)
-        return f" {words} "
+        feeling = _FEELING.get(symbol[0])
+        return f" {words}, feeling {feeling} " if feeling else f" {words} "
 
     return text if text.isascii() else emoji.replace_emoji(text, name)
 

@@ -249,11 +249,18 @@ class TextClassifier(FewShotClassifier):
         if not sentences:
             return super()._prior()
         if new := {text: number for number, text in sentences.items() if text not in self._described}:
-            read = [checked_text(text, f"the description of {self.classes_[number]}") for text, number in new.items()]
-            vectors = self._vectors_of([self._spelt(text) for text in read], self._source)
+            read = [self._description(text, self.classes_[number]) for text, number in new.items()]
+            vectors = self._vectors_of(read, self._source)
             self._described = self._described | dict(zip(new, vectors, strict=True))
         vectors = torch.stack([self._described[text] for text in sentences.values()])
         return vectors if self.encoder_ == self._source else centred_part(vectors), torch.tensor(list(sentences))
+
+    def _description(self, source: Any, label: Any) -> str:
+        name = f"the description of {label}"
+        text = checked_text(source, name) if self._languages is None else plain_text(source, name)
+        if not text.isascii() and (script := unread_script(text, self._encoder(self._source).scripts)):
+            raise SettingError(f"{self._source} cannot read {name} ({script}). Try encoder={MULTILINGUAL!r}")
+        return self._spelt(text)
 
     # Saving
 

@@ -14,7 +14,7 @@ from fsl_core.classifiers.languages import ENGLISH, language
 from fsl_core.classifiers.text_encoders import MINILM, MULTILINGUAL
 from fsl_core.classifiers.texts import AUTO, HeadName, TextClassifier
 from fsl_core.config import Budget
-from fsl_core.data.arsc import load_arsc_targets, load_arsc_validation
+from fsl_core.data.arsc import load_arsc_targets
 from fsl_core.data.texts import LabelledTexts, load_fewjoint, load_intent_split, load_out_of_scope, load_sst2
 from fsl_core.episodes import class_members, draw
 from fsl_core.experiments.tables import Row
@@ -36,11 +36,11 @@ CONFIGURATIONS: dict[str, dict[str, Any]] = {
     BEST: {"encoder": MPNET, "named": True},
 }
 Dataset = Literal["BANKING77", "CLINC150"]
-Drawn = Literal["SST-2", "electronics.t4", "video.t4", "FewJoint"]  # they have no fixed examples
+Drawn = Literal["SST-2", "electronics.t4", "FewJoint"]  # they have no fixed examples
 Split = Literal["valid", "test"]
 DATASETS: tuple[Dataset, ...] = "BANKING77", "CLINC150"
 _TABLES: dict[str, Split] = {"own-texts": "test", "own-texts-validation": "valid"}
-_SENTIMENT: dict[Split, tuple[Drawn, ...]] = {"test": ("SST-2", "electronics.t4"), "valid": ("SST-2", "video.t4")}
+_SENTIMENT: dict[Split, tuple[Drawn, ...]] = {"test": ("SST-2", "electronics.t4"), "valid": ("SST-2",)}
 _BINS, _DRAWS = 15, 12
 
 
@@ -72,7 +72,7 @@ def _examples_and_queries(dataset: Dataset | Drawn, shots: int, split: Split) ->
         return (both := load_fewjoint("validation" if split == "valid" else "test")), both
     if dataset in DATASETS:
         return load_intent_split(dataset, f"train_{shots}"), load_intent_split(dataset, split)
-    task = (load_arsc_validation() if split == "valid" else load_arsc_targets())[dataset]
+    task = load_arsc_targets()[dataset]  # for testing only
     return task.pool, task.queries
 
 

@@ -83,8 +83,8 @@ def test_emoji_carry_their_meaning():
         "the price 💔",
     ]
     classifier = TextClassifier().fit(examples, ["glad"] * 3 + ["sorry"] * 3)
-    queries = ["the coat 😊", "the coat 😭😭😭", "🥳", "the coat 😠", "👏🏽"]
-    assert classifier.predict(queries).tolist() == ["glad", "sorry", "glad", "sorry", "glad"]
+    queries = ["the coat 😊", "the coat 😭😭😭", "🥳", "the coat 😠", "👏🏽", "it came 😂", "new menu 🙄"]
+    assert classifier.predict(queries).tolist() == ["glad", "sorry", "glad", "sorry", "glad", "glad", "sorry"]
 
 
 @pytest.mark.parametrize(
@@ -157,6 +157,7 @@ def test_descriptions_are_a_prior_that_is_saved(tmp_path):
         ({"head": "forest"}, SettingError, "kernel, mean"),
         ({"head": "induction", "encoder": MULTILINGUAL}, SettingError, "own encoder"),
         ({"descriptions": {"0": "zero"}}, SettingError, "the key '0'"),
+        ({"descriptions": {0: "自行车", 1: None}}, SettingError, "cannot read the description of 0"),
         ({"encoder": "/no/such/folder"}, DataError, "/no/such/folder"),
     ],
 )

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from fsl_core.book import SOURCES
-from fsl_core.experiments import class_makers, generation, vae_ablations
+from fsl_core.experiments import class_makers, generation, own_texts, vae_ablations
 from fsl_core.experiments.arsc import ALWAYS_POSITIVE, SLOT_AWARE, TF_IDF
 from fsl_core.experiments.catalogue import book_rows
 from fsl_core.experiments.integration import GLOBAL_PROTOTYPES, PLACED
@@ -141,10 +141,17 @@ def test_lakes_runs_are_under_the_human_error():
 def test_the_text_classifier_reaches_its_targets():
     own = table("own-texts")
     settings = [f"{data} {shots}-shot" for data in ("BANKING77", "CLINC150") for shots in (5, 10)]
-    for model, targets in {own.models[0]: (80.5, 86, 86.5, 90), own.models[-1]: (84, 86.5, 89.5, 92.5)}.items():
+    for model, targets in {own_texts.DEFAULTS: (80.5, 86, 87, 90), own_texts.BEST: (84, 86.5, 89.5, 92.5)}.items():
         assert all(own.score(model, setting).value >= least for setting, least in zip(settings, targets, strict=True))
     values = own.frame.groupby("metric").value
     assert values.max()["calibration error"] <= 0.05 and values.min()["out-of-scope AUROC"] >= 0.95
+    assert values.max()["taken for another language"] < 0.5
+
+
+def test_the_text_classifiers_default_serves_sentiment_and_chinese():
+    own, defaults = table("own-texts"), own_texts.DEFAULTS
+    assert own.score(defaults, "SST-2 8-shot").value >= 78 and own.score(defaults, "electronics.t4 8-shot").value >= 82
+    assert own.lead(defaults, "Multilingual encoder", "FewJoint 5-shot").value > -2
 
 
 @pytest.mark.parametrize("domain", ["CLINC150", "Omniglot"])
