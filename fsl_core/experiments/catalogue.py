@@ -16,6 +16,7 @@ from fsl_core.experiments.omniglot import Omniglot
 from fsl_core.experiments.own_texts import own_text_rows
 from fsl_core.experiments.prototype_recipe import prototype_recipe
 from fsl_core.experiments.routing import wrong_label_rows
+from fsl_core.experiments.scans import scan_rows
 from fsl_core.experiments.separability import map_jobs, separability_rows
 from fsl_core.experiments.tables import COLUMNS, Row, tabulate
 from fsl_core.experiments.vae_ablations import ablation_rows
@@ -59,6 +60,7 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
         *part_two_rows(Omniglot(budget)),
         *maker_rows(english, Omniglot(budget)),
         *own_text_rows(budget),
+        *scan_rows(Omniglot(budget)),
     ]
     known = list(dict.fromkeys(row.table for row in rows))
     if unknown := [table for table in tables if table not in known]:
