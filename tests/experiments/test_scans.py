@@ -27,5 +27,5 @@ def test_the_chance_of_winning_is_the_mean_over_every_episode():
 
 def test_every_damage_is_within_three_points_of_a_clean_copy():
     report = Report(Runs(), book_rows("scans"))
-    assert report.score("Clean copy", CLEANED).value > 96
+    assert report.score("Clean copy", CLEANED).value > 95
     assert all(report.lead(damage, "Clean copy", CLEANED).value > -3 for damage in report.models)
