@@ -29,6 +29,8 @@ parts:
       - file: notebooks/your_texts
       - file: notebooks/your_drawings
       - file: book/classifiers
+      - file: book/tables
+      - file: book/drawings
   - caption: Reference
     chapters:
       - file: book/rerun

@@ -48,6 +48,8 @@ class DrawingWidget(anywidget.AnyWidget):
                     return self._add(_image(strokes), name.strip())
                 case "classify":
                     found = self.classifier.answers([_image(strokes)]).iloc[0]
+                    if found.status != "ok":
+                        raise InputError(f"This cannot be classified: its status is “{found.status}”. Draw clear lines.")
                     numbers = f"probability {found.probability:.2f}, novelty {found.novelty:.2f}"
                     return {"message": f"This looks like “{found.label}”: {numbers}."}
                 case "undo add":

@@ -89,7 +89,7 @@ def test_your_texts_answers_files_from_elsewhere_and_keeps_their_text_as_text(tm
     columns = {"text_column": "message", "label_column": "topic"}
     execute(SOURCES / "notebooks/your_texts.ipynb", tmp_path / "out.ipynb", {**parameters, **columns})
     answers = pd.read_csv(tmp_path / "answers.csv", dtype=str)
-    assert list(answers) == ["text", "label", "probability", "novelty"]
+    assert list(answers) == ["text", "label", "probability", "novelty", "status"]
     assert answers.label.tolist() == ["007", "<script>"] and answers.text[0] == "'=the roses need water"
     shown = str([cell.outputs for cell in code_cells(tmp_path / "out.ipynb")])
     assert "&lt;script&gt;" in shown and "<script>" not in shown and "<b>bicycle" not in shown

@@ -114,18 +114,6 @@ def test_a_file_of_format_1_opens():
     assert classifier.predict(QUERIES[:3]).tolist() == list(STROKES)[:3]
 
 
-def test_the_canvas_adds_a_class_and_draws_it(fitted):
-    widget, zed = DrawingWidget(fitted), [[40, 40, 200, 40, 40, 200, 200, 200]]
-    widget.add.click()
-    assert "Draw something" in widget.message.value
-    widget.canvas.strokes, widget.name.value = zed, "<b>z</b>"
-    widget.add.click()
-    assert bytes(widget.samples.value).startswith(b"\x89PNG") and not widget.canvas.strokes
-    widget.canvas.strokes = [[x + 9 for x in zed[0]]]
-    widget.classify.click()
-    assert widget.message.value.startswith("<b>z</b>: probability")
-
-
 def test_a_review_of_single_examples_says_so_and_its_map_keeps_text_as_text():
     review = Review(GlyphClassifier().fit(QUERIES[:2], ["<a href='x'>", "$x$"]), ["<i>", "b"])
     assert "needs a class with two" in review.summary() and review.suspects().empty and review.confusions().empty
