@@ -49,7 +49,9 @@ class DrawingWidget(anywidget.AnyWidget):
                 case "classify":
                     found = self.classifier.answers([_image(strokes)]).iloc[0]
                     if found.status != "ok":
-                        raise InputError(f"This cannot be classified: its status is “{found.status}”. Draw clear lines.")
+                        raise InputError(
+                            f"This cannot be classified: its status is “{found.status}”."
+                        )
                     numbers = f"probability {found.probability:.2f}, novelty {found.novelty:.2f}"
                     return {"message": f"This looks like “{found.label}”: {numbers}."}
                 case "undo add":

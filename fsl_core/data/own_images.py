@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from fsl_core.data.cleaning import cleaned
 from fsl_core.data.images import normalise
-from fsl_core.data.paper import eight_bits
+from fsl_core.data.scans.cleaning import cleaned
+from fsl_core.data.scans.paper import eight_bits
 from fsl_core.errors import InputError, UnusableError
 
 MOST_PIXELS, MOST_FILES = 50_000_000, 100_000

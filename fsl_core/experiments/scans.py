@@ -13,11 +13,11 @@ from pydantic import PositiveInt
 from scipy.special import comb
 from torch import Tensor
 
-from fsl_core.data.damage import DAMAGES, placed
 from fsl_core.data.download import fetch
 from fsl_core.data.images import normalise
 from fsl_core.data.omniglot import DRAWERS, ROTATIONS, _files, load_omniglot
 from fsl_core.data.own_images import read_drawing
+from fsl_core.data.scans.damage import DAMAGES, placed
 from fsl_core.errors import UnusableError
 from fsl_core.experiments.glyph_codes import data_key
 from fsl_core.experiments.omniglot import Omniglot

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from fsl_core.data.images import FRAME
 from fsl_core.data.own_images import opened, read_drawing
-from fsl_core.data.paper import opaque
+from fsl_core.data.scans.paper import opaque
 from fsl_core.errors import UnusableError
 from fsl_core.figures.style import BLUE, FAINT, ORANGE, literal, styled
 

@@ -8,7 +8,6 @@ import torch
 from PIL import Image, ImageOps
 
 from fsl_core import GlyphClassifier
-from fsl_core.canvas import DrawingWidget
 from fsl_core.classifiers.review import Review
 from fsl_core.data.download import fetch
 from fsl_core.data.omniglot import _files, load_omniglot

@@ -12,10 +12,10 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from scipy.ndimage import gaussian_filter, maximum_filter
 from sklearn.datasets import load_sample_image
 
-from fsl_core.data.damage import DAMAGES, placed
 from fsl_core.data.images import normalise
 from fsl_core.data.own_drawings import STROKES, draw_character
 from fsl_core.data.own_images import read_drawing
+from fsl_core.data.scans.damage import DAMAGES, placed
 from fsl_core.errors import UnusableError
 
 FISH = draw_character("fish", 2)

@@ -6,10 +6,8 @@ from functools import cache
 import pytest
 
 from fsl_core.book import SOURCES
-from fsl_core.experiments import class_makers, generation, vae_ablations
-from fsl_core.experiments.arsc import ALWAYS_POSITIVE, AT_THE_PRIOR, SLOT_AWARE, TF_IDF, UNTOLD, UNTOLD_AT_THE_PRIOR
 from fsl_core.experiments import class_makers, generation, own_texts, vae_ablations
-from fsl_core.experiments.arsc import ALWAYS_POSITIVE, SLOT_AWARE, TF_IDF
+from fsl_core.experiments.arsc import ALWAYS_POSITIVE, AT_THE_PRIOR, SLOT_AWARE, TF_IDF, UNTOLD, UNTOLD_AT_THE_PRIOR
 from fsl_core.experiments.catalogue import book_rows
 from fsl_core.experiments.integration import GLOBAL_PROTOTYPES, PLACED
 from fsl_core.experiments.intents import FLOOR, SHARP

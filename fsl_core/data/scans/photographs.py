@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from fsl_core.data.masks import box_around, extent, outskirts, pen_width, rim
-from fsl_core.data.paper import Sheet, closed, roughness, thumbnail
+from fsl_core.data.scans.masks import box_around, extent, outskirts, pen_width, rim
+from fsl_core.data.scans.paper import Sheet, closed, roughness, thumbnail
 
 
 def is_mounted_photograph(pixels: np.ndarray, plain: Sheet) -> bool:

@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.morphology import reconstruction
 
-from fsl_core.data.masks import extent, is_strip, pen_width, rim, spanned
+from fsl_core.data.scans.masks import extent, is_strip, pen_width, rim, spanned
 
 LEAST_CONTRAST = 16  # grey levels of 255
 _EVEN = 8  # grey levels within which paper counts as one shade

@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fsl_core.data.masks import NEIGHBOURS, box_around, extent, is_strip, outskirts, pen_width, rim
-from fsl_core.data.paper import LEAST_CONTRAST, Sheet, is_even, on_any_paper, on_even_paper, opaque
-from fsl_core.data.photographs import is_mounted_photograph, is_photograph
-from fsl_core.data.rulings import MANY, without_rulings
-from fsl_core.data.specks import without_specks
+from fsl_core.data.scans.masks import NEIGHBOURS, box_around, extent, is_strip, outskirts, pen_width, rim
+from fsl_core.data.scans.paper import LEAST_CONTRAST, Sheet, is_even, on_any_paper, on_even_paper, opaque
+from fsl_core.data.scans.photographs import is_mounted_photograph, is_photograph
+from fsl_core.data.scans.rulings import MANY, without_rulings
+from fsl_core.data.scans.specks import without_specks
 from fsl_core.errors import UnusableError
 
 _WORKING = 800  # pixels on the longer side, at most

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from fsl_core.data.masks import NEIGHBOURS, outskirts, pen_width
+from fsl_core.data.scans.masks import NEIGHBOURS, outskirts, pen_width
 
 _NEAR, _NEAR_AT_EDGE = 0.6, 0.2  # in units of the drawing's size
 

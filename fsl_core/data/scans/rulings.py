@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from fsl_core.data.masks import outskirts
-from fsl_core.data.paper import Sheet
+from fsl_core.data.scans.masks import outskirts
+from fsl_core.data.scans.paper import Sheet
 
 MANY = 4  # more parallel lines than a character has from edge to edge
 _STEEPEST = 0.36  # a slope of 20°
