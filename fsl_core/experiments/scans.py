@@ -39,6 +39,9 @@ class Scans(Protocol):
     split: Split = "test"
     characters: PositiveInt | None = None  # the first so many
 
+    def data_key(self) -> str:
+        return data_key(self.split)
+
     def measure(self, model: GlobalClassVAE) -> Outcome:
         examples = _examples(model, self.split, self.characters)
         read: dict[int, np.ndarray] = {}
@@ -51,7 +54,7 @@ class Scans(Protocol):
         accuracy = np.zeros(len(examples))
         accuracy[list(read)] = 100 * chance_of_winning(examples @ queries.T, list(read), _WAYS)
         refused = 100 * (1 - len(read) / len(examples))
-        return Outcome({"accuracy": accuracy.round(2).tolist(), "refused": [round(refused, 2)]}, data_key(self.split))
+        return Outcome({"accuracy": accuracy.round(2).tolist(), "refused": [round(refused, 2)]}, self.data_key())
 
 
 def chance_of_winning(scores: Tensor, truth: list[int], ways: int) -> np.ndarray:

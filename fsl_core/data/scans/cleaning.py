@@ -124,6 +124,9 @@ def _is_all_drawing(everything: np.ndarray, marks: np.ndarray, contrast: np.ndar
         return False
     if filled.max() < _BOX and pen > 0.7 * pen_width(marks):
         return True
+    if rim(everything).all():  # a border on all four sides is drawn only if strokes of its own pen run into it
+        pieces, _ = ndimage.label(everything, NEIGHBOURS)
+        return bool(pen > 0.7 * pen_width(marks) and (pieces[marks] == pieces[0, 0]).mean() > 0.25)
     pieces, _ = ndimage.label(marks, NEIGHBOURS)
     touching = np.isin(pieces[marks], [*rim(pieces), *pieces[ndimage.maximum_filter(removed, 13) & marks]])
     return bool(touching.mean() > (0.9 if scanned else 0.25))

@@ -126,8 +126,11 @@ def _is_card(solid: np.ndarray) -> bool:
 
 
 def _skew(pixels: np.ndarray) -> np.ndarray:
-    """For each colour. Thin marks skew the detail their way, while the two sides of a shadow's edge cancel."""
-    detail = pixels - ndimage.uniform_filter(pixels, max(pixels.shape) // 16 + 3, axes=(1, 2))
+    """For each colour. Thin marks skew the detail their way, while the two sides of a shadow's edge cancel.
+
+    The window is wide, or the gaps in a dense drawing would be the thin marks.
+    """
+    detail = pixels - ndimage.uniform_filter(pixels, max(pixels.shape) // 5 + 3, axes=(1, 2))
     return np.asarray((detail * detail * detail).mean((1, 2)))
 
 
