@@ -25,6 +25,7 @@ _NOT_FOREIGN = ("pcm", "zxx")  # Nigerian Pidgin is what informal English is tak
 _LEAD, _SHORT_LEAD = 9, 7  # over English; the same for a word or two, which cannot lead by much
 _RARE_LEAD = 12  # of a rare language over every other
 SURE_LEAD = 20  # over English, for when a mistake would cost a query its answer
+_FAMILIAR = 0.85  # of the letters
 _SAMPLE = 1000  # characters
 _NOT_WORDS = re.compile(r"\S*[\d@_/\\]\S*", re.ASCII)  # addresses, codes and paths
 _HAN = "Chinese or Japanese"
@@ -48,14 +49,20 @@ def unread_script(text: str, scripts: Collection[str] = ()) -> str | None:
     return unread.most_common(1)[0][0] if 3 * count > total and not alone else None
 
 
-def language(text: str, expected: Collection[str] = (), lead: float | None = None) -> str:
+def language(
+    text: str, expected: Collection[str] = (), lead: float | None = None, english: Collection[str] = ()
+) -> str:
     """An ISO 639 code: English unless another language clearly leads, and a rare one only if it leads by far.
 
-    A language is rare unless the multilingual encoder reads it, or it is `expected`.
+    A language is rare unless the multilingual encoder reads it, or it is `expected`. A text that is nearly all in the
+    vocabulary `english` is English, whatever its letters suggest: "flat tyre" looks Albanian.
     """
     sample = text[:_SAMPLE]
     words = " ".join(word for word in sample.split() if not (word.isascii() and _NOT_WORDS.fullmatch(word)))
     words = "".join(x if x.isascii() or unicodedata.category(x)[0] in "LM" else " " for x in words)
+    spelt = re.findall(r"[^\W\d_]+", words.lower())
+    if not unread_script(text) and sum(len(x) for x in spelt if x in english) >= _FAMILIAR * sum(map(len, spelt)):
+        return ENGLISH
     scores = {code: score for code, score in py3langid.rank(words) if code not in _NOT_FOREIGN}  # the best first
     if unread_script(text):
         scores[ENGLISH] = scores.pop(ENGLISH) - math.inf  # now the last
@@ -66,9 +73,9 @@ def language(text: str, expected: Collection[str] = (), lead: float | None = Non
     return str(found) if scores[found] - scores[ENGLISH] > lead else ENGLISH
 
 
-def class_languages(texts: Sequence[str], labels: Iterable[Any]) -> set[str]:
+def class_languages(texts: Sequence[str], labels: Iterable[Any], english: Collection[str]) -> set[str]:
     """The language of each class's texts together, which shows even where each is a word or two."""
     openings = defaultdict(list)
     for text, label in zip(texts, labels, strict=False):
         openings[label].append(text[: _SAMPLE // 10])
-    return {language(" ".join(parts)) for parts in openings.values()}
+    return {language(" ".join(dict.fromkeys(parts)), english=english) for parts in openings.values()}

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -15,6 +15,7 @@ from torch import Tensor
 
 from fsl_core.classifiers.encoder_files import load_sentence_transformer
 from fsl_core.classifiers.languages import script
+from fsl_core.data.word_vectors import hub_file
 from fsl_core.errors import DataError
 from fsl_core.experiments.intents import Intents
 from fsl_core.hardware import encoder_precision
@@ -160,6 +161,15 @@ class JoinedVectors(TextVectors):
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
         return _joined(self.centred(texts), self.minilm(texts), _E5_SHARE)
+
+
+@cache
+def english_words() -> frozenset[str]:
+    """The vocabulary that both English encoders share."""
+    try:
+        return frozenset(Tokenizer.from_file(hub_file(MINILM, "tokenizer.json")).get_vocab())
+    except OSError as error:
+        raise DataError(f"Could not download {MINILM}: {error}\nIt is needed once, and then cached.") from error
 
 
 def centred_part(joined: Tensor) -> Tensor:

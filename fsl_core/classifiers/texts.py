@@ -27,7 +27,16 @@ from fsl_core.classifiers.languages import (
     unread_script,
 )
 from fsl_core.classifiers.plain_text import checked_text, identity, plain_text, with_emoji_named
-from fsl_core.classifiers.text_encoders import CENTRED, INDUCTION, JOINED, MULTILINGUAL, centred_part, load_encoder
+from fsl_core.classifiers.text_encoders import (
+    CENTRED,
+    INDUCTION,
+    JOINED,
+    MINILM,
+    MULTILINGUAL,
+    centred_part,
+    english_words,
+    load_encoder,
+)
 from fsl_core.errors import DataError, InputError, SettingError, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.fitted_heads import FittedHead, gaussian_head, induction_head, kernel_head, mean_head, routing_head
@@ -86,7 +95,7 @@ class TextClassifier(FewShotClassifier):
     def _begin(self) -> None:
         if self.head not in (*HEADS, "induction"):
             raise SettingError(f"head={self.head!r} is unknown: choose from {', '.join(HEADS)} or induction")
-        if self.head == "induction" and self.encoder != AUTO:
+        if self.head == "induction" and self.encoder not in (AUTO, MINILM):  # its word vectors are MiniLM's
             raise SettingError("head='induction' has its own encoder: leave `encoder` at its default")
         if not isinstance(self.descriptions, Mapping) and self.descriptions not in (None, "labels"):
             raise SettingError("descriptions must be a dictionary from labels to sentences, 'labels' or None")
@@ -142,12 +151,21 @@ class TextClassifier(FewShotClassifier):
         name = f"the text at position {position}"
         return checked_text(source, name) if self._languages is None else plain_text(source, name)
 
+    @property
+    def _english(self) -> frozenset[str]:
+        """A named encoder must not need a download of another's vocabulary."""
+        return frozenset() if self._texts is None else english_words()
+
     def _spelt(self, text: str) -> str:
         return text if self._languages is None else with_emoji_named(text)
 
     def _query(self, source: Any, position: int) -> tuple[Self, str]:
         text = self._read(source, position)
-        if self._texts is not None and self._source == JOINED and (found := language(text, self._expected)) != ENGLISH:
+        if (
+            self._texts is not None
+            and self._source == JOINED
+            and (found := language(text, self._expected, english=self._english)) != ENGLISH
+        ):
             if found not in MULTILINGUAL_LANGUAGES and found not in self._expected:
                 raise self._unread(text, position, found, "Add examples in that language")
             if isinstance(abroad := self._multilingual(), DataError):
@@ -155,7 +173,7 @@ class TextClassifier(FewShotClassifier):
             abroad._check_script(text, position)
             return abroad, text
         self._check_script(text, position)
-        if self._known and (found := language(text, self._expected, SURE_LEAD)) not in self._known:
+        if self._known and (found := language(text, self._expected, SURE_LEAD, self._english)) not in self._known:
             raise self._unread(text, position, found)
         return self, text
 
@@ -199,12 +217,14 @@ class TextClassifier(FewShotClassifier):
         check_descriptions(self.descriptions, self.classes_.tolist())
         texts, source = [self._example(source, at) for at, source in enumerate(inputs)], self._source
         if self._languages is not None:
-            self._languages = self._languages + Counter(map(language, texts))
+            seen = set(self.examples_["identities"].tolist() if hasattr(self, "examples_") else [])
+            new = {key: text for text in reversed(texts) if (key := identity(text)) not in seen}  # the first copies
+            self._languages = self._languages + Counter(language(x, english=self._english) for x in new.values())
         if self._texts is not None:
             self._texts = [*self._texts, *texts]
-            foreign = self._foreign_examples()
-            mixed = foreign > 1 and foreign >= _MIXED * len(self._texts)
-            source = MULTILINGUAL if mixed or class_languages(self._texts, self.labels_) != {ENGLISH} else JOINED
+            mixed = self._foreign_share(least=2) >= _MIXED
+            foreign_class = class_languages(self._texts, self.labels_, self._english) != {ENGLISH}
+            source = MULTILINGUAL if mixed or foreign_class else JOINED
         continued = hasattr(self, "examples_") and source == self._source
         if not continued:
             self._use(source)
@@ -221,12 +241,15 @@ class TextClassifier(FewShotClassifier):
         parts = [self._encode([text for text, _ in chunk])["vectors"] for chunk in self._chunks(texts)]
         return {"encoded": torch.cat(parts), "identities": torch.tensor([identity(text) for text in texts])}
 
-    def _foreign_examples(self) -> int:
-        return sum(count for code, count in (self._languages or {}).items() if code != ENGLISH)
+    def _foreign_share(self, least: int = 1) -> float:
+        """Of the different examples. Zero if fewer than `least` are foreign."""
+        languages = self._languages or Counter()
+        foreign = languages.total() - languages[ENGLISH]
+        return foreign / languages.total() if foreign >= least else 0
 
     def _choose(self) -> None:
         self._abroad, self.encoder_ = None, self._source
-        self._expected = {*(self._languages or ()), *class_languages(self._texts or [], self.labels_)}
+        self._expected = {*(self._languages or ()), *class_languages(self._texts or [], self.labels_, self._english)}
         self._known = self._known_languages()
         self.examples_ = self.examples_ | {"vectors": self.examples_["encoded"]}
         if self._texts is not None and self._source == JOINED:
@@ -241,7 +264,7 @@ class TextClassifier(FewShotClassifier):
             return frozenset()
         if self._source == MULTILINGUAL:
             return MULTILINGUAL_LANGUAGES | self._expected
-        english = self._foreign_examples() < _FOREIGN * len(self.labels_) and not self._encoder(self._source).scripts
+        english = self._foreign_share() < _FOREIGN and not self._encoder(self._source).scripts
         return frozenset([ENGLISH] if english else [])
 
     def _prior(self) -> tuple[Tensor, Tensor]:

@@ -79,7 +79,7 @@ def load_word_vectors(name: str) -> WordVectors:
     return WordVectors(table.mul_(_SPREAD / table.std()), tokenizer, key)
 
 
-def _hub_file(name: str, file: str) -> str:
+def hub_file(name: str, file: str) -> str:
     """The cache comes first: without a network, asking the hub for a newer version takes minutes to fail."""
     cached = try_to_load_from_cache(name, file)
     return cached if isinstance(cached, str) else hf_hub_download(name, file)
@@ -87,7 +87,7 @@ def _hub_file(name: str, file: str) -> str:
 
 def _from_hub(name: str) -> tuple[Tensor, Tokenizer]:
     try:
-        weights, vocabulary = (_hub_file(name, file) for file in ("model.safetensors", "tokenizer.json"))
+        weights, vocabulary = (hub_file(name, file) for file in ("model.safetensors", "tokenizer.json"))
     except OSError as error:
         raise DataError(
             f"Could not download the word vectors of {name} from huggingface.co: {error}\n"

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from fsl_core.classifiers.languages import ENGLISH, language
-from fsl_core.classifiers.text_encoders import MINILM, MULTILINGUAL
+from fsl_core.classifiers.text_encoders import MINILM, MULTILINGUAL, english_words
 from fsl_core.classifiers.texts import AUTO, HeadName, TextClassifier
 from fsl_core.config import Budget
 from fsl_core.data.arsc import load_arsc_targets
@@ -90,8 +90,7 @@ class OwnTexts(Protocol):
 
     def measure(self, model: None) -> Outcome:
         examples, queries = _examples_and_queries(self.dataset, self.shots, self.split)
-        encoder = AUTO if self.head == "induction" else self.encoder
-        classifier = _Remembering(encoder, self.head, "labels" if self.named else None, "cpu")
+        classifier = _Remembering(self.encoder, self.head, "labels" if self.named else None, "cpu")
         names, results, balanced = np.array(examples.classes), [], []
         for given, asked in self._rows(examples, queries):
             classifier.fit([examples.texts[row] for row in given], names[examples.labels.numpy()[given]])
@@ -131,7 +130,7 @@ class LanguageGuard(Protocol):
 
     def measure(self, model: None) -> Outcome:
         queries = load_intent_split(self.dataset, self.split)
-        share = np.mean([language(text) != ENGLISH for text in queries.texts])
+        share = np.mean([language(text, english=english_words()) != ENGLISH for text in queries.texts])
         return Outcome({"taken for another language": [round(100 * float(share), 4)]}, queries.fingerprint)
 
 

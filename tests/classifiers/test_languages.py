@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from fsl_core import TextClassifier
 from fsl_core.classifiers import texts
 from fsl_core.classifiers.languages import language
-from fsl_core.classifiers.text_encoders import MINILM, MULTILINGUAL
+from fsl_core.classifiers.text_encoders import MINILM, MULTILINGUAL, english_words
 from fsl_core.errors import DataError, UnusableError
 
 ENGLISH = ["my bicycle's chain slips", "the bike needs new brakes", "water the fern", "the roses are wilting"]
@@ -52,9 +52,9 @@ def test_an_english_classifier_answers_other_languages_that_it_can_and_marks_the
     assert classifier.predict(["el grifo de la cocina gotea"]) == ["tap"]
 
 
-def test_one_stray_example_does_not_change_the_encoder():
+def test_one_stray_example_does_not_change_the_encoder_however_often_it_is_copied():
     more = ["a flat tyre", "the saddle is too high for me", "my pedal came off on the way to work"]
-    classifier = TextClassifier().fit([*ENGLISH, *more, "单车坏了"], LABELS + ["bike"] * 4)
+    classifier = TextClassifier().fit([*ENGLISH, *more, *["单车坏了"] * 3], LABELS + ["bike"] * 6)
     assert classifier.encoder_ != MULTILINGUAL
 
 
@@ -91,7 +91,15 @@ def test_the_language_of_the_examples_is_answered(encoder):
 
 @pytest.mark.parametrize(
     "text",
-    ["ok", "I WANT A REFUND", "José needs a café table", "see https://example.org/de/konto/loeschen", "👍", "12"],
+    [
+        "ok",
+        "flat tyre",
+        "I WANT A REFUND",
+        "José needs a café table",
+        "see https://example.org/de/konto/loeschen",
+        "👍",
+        "12",
+    ],
 )
 def test_odd_english_is_english(text):
-    assert language(text) == "en"
+    assert language(text, english=english_words()) == "en"
