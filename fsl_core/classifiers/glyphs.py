@@ -43,8 +43,8 @@ class GlyphClassifier(FewShotClassifier):
     def generate(self, label: Any, n: int = 10, seed: int = 0) -> np.ndarray:
         """New drawings of a class: `[n, 28, 28]`, with ink 1 and paper 0."""
         check_is_fitted(self)
-        if label not in self.classes_.tolist():
-            raise InputError(f"{label!r} is not a class. The first few are {self.classes_[:5].tolist()}.")
+        if label not in self.labels_.tolist():
+            raise InputError(f"{label!r} is not a class with drawings. The first few are {self.classes_[:5].tolist()}.")
         if n < 1:
             raise SettingError(f"n={n} is not valid: ask for at least one drawing")
         codes = self._vae.encode(self.examples_["drawings"][torch.from_numpy(self.labels_ == label)])
