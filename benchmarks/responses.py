@@ -30,8 +30,7 @@ def _sentences(number: int, words: int) -> list[str]:
 def _drawings(number: int, words: int = 0) -> list[Any]:
     from fsl_core.data.own_drawings import STROKES, draw_character
 
-    pool = [draw_character(name, hand) for hand in range(5) for name in STROKES]
-    return [pool[n % len(pool)] for n in range(number)]
+    return [draw_character(list(STROKES)[n % len(STROKES)], hand=n) for n in range(number)]
 
 
 _INPUTS: dict[str, Callable[[int, int], list[Any]]] = {"TextClassifier": _sentences, "GlyphClassifier": _drawings}

@@ -32,6 +32,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mi
     """After fitting, `first_copy_[i]` is the position of the first example that equals example `i`."""
 
     device: str | torch.device
+    classes_: np.ndarray
+    labels_: np.ndarray
     _chunk: ClassVar[int]  # inputs encoded at once
     _identity: ClassVar[str]  # the stored tensor in which copies of an example have equal rows
 

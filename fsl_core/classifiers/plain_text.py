@@ -115,15 +115,22 @@ def with_emoji_named(text: str) -> str:
     return text if text.isascii() else emoji.replace_emoji(text, name)
 
 
+def _is_signature(line: str) -> bool:
+    """A name, a title or an address. Words in lower case, or a question, show that the message goes on."""
+    words = line.split()
+    lower_case = sum(word.strip(".,!").isalpha() and word.islower() for word in words)
+    return len(words) <= _SIGNATURE_WORDS and lower_case < 2 and "?" not in line and not _POSTSCRIPT.match(line)
+
+
 def _without_footer(text: str) -> str:
-    """Drops a legal notice, and a sign-off with the short lines under it. Sentences and postscripts stay."""
+    """Drops a legal notice, and a sign-off with the name and address under it. Sentences and postscripts stay."""
     kept, body, signed, legal = list[str](), 0, False, False
     for line in text.split("\n"):
         words, late = line.strip(), body >= _LEAST_BODY
         legal = bool(words) and (legal or (late and bool(_DISCLAIMER.match(words))))  # to the end of its paragraph
         if late and _SIGN_OFF.fullmatch(words):
             signed = True
-        elif not legal and (not signed or len(words.split()) > _SIGNATURE_WORDS or _POSTSCRIPT.match(words)):
+        elif not legal and not (signed and _is_signature(words)):
             kept.append(line)
             body += len(words)
     return "\n".join(kept)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -200,5 +200,9 @@ class InductionVectors(TextVectors):
 @lru_cache(maxsize=5)
 def load_encoder(name: str, device: torch.device, stamp: str, /) -> Any:
     """`stamp` is the `folder_stamp` of `name`, so that a folder which has changed is read again."""
-    own = {INDUCTION: InductionVectors, CENTRED: CentredVectors, JOINED: JoinedVectors}
+    own: dict[str, Callable[[torch.device], TextVectors]] = {
+        INDUCTION: InductionVectors,
+        CENTRED: CentredVectors,
+        JOINED: JoinedVectors,
+    }
     return own[name](device) if name in own else SentenceVectors(name, device)

@@ -106,6 +106,7 @@ def test_a_footer_is_not_read(fitted, footer):
         "what I did today:\n- oiled it\n- chain slips",
         "the last job was fine\nThanks\nbut on every hill now the chain slips",
         "the last job was fine\nRegards\nAda\nPS chain slips",
+        "hello, about order 77\nThanks\nThe chain slips again",
         "This message is confidential: chain slips",
     ],
 )
