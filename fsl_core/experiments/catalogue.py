@@ -20,6 +20,7 @@ from fsl_core.experiments.scans import scan_rows
 from fsl_core.experiments.separability import map_jobs, separability_rows
 from fsl_core.experiments.tables import COLUMNS, Row, score_rows, tabulate
 from fsl_core.experiments.vae_ablations import ablation_rows
+from fsl_core.experiments.vae_ladder import ladder_rows
 from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.records import Recipe
 from fsl_core.runs import Job, Runs, expected_seconds
@@ -40,6 +41,7 @@ def part_two_rows(omniglot: Omniglot) -> list[Row]:
         *generation.zero_shot_rows(omniglot),
         *generation.sampling_idea_rows(omniglot),
         *ablation_rows(omniglot),
+        *ladder_rows(omniglot),
         *latent_rows(omniglot),
     ]
 

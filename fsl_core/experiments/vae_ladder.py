@@ -11,8 +11,11 @@ RULES: dict[str, RuleName] = {"": "Eq. 14", ", wide start": "Eq. 14, wide start"
 
 def rungs(omniglot: Omniglot) -> dict[str, VaeRecipe]:
     book = vae_recipe("smoke" if omniglot.budget == "smoke" else "book", omniglot.seed)
-    plain = {"redrawn": False, "binary": True}
-    return {PAPERS: as_in_the_paper(book, images=book.schedule.steps * book.batch).changed(**plain), BOOKS: book}
+    resized = book.changed(redrawn=False, binary=True)
+    return {
+        PAPERS: as_in_the_paper(resized, images=book.schedule.steps * book.batch),
+        BOOKS: book,
+    }
 
 
 def ladder_rows(omniglot: Omniglot) -> list[Row]:

@@ -21,6 +21,15 @@ def learning_curve(curve: Sequence[Mapping[str, float]], setting: str) -> go.Fig
     return styled([line], 280, xaxis={"title": "Training step"}, yaxis={"title": f"Validation, {setting} (%)"})
 
 
+def learning_curves(curves: Mapping[str, Mapping[float, float]], x_title: str, setting: str) -> go.Figure:
+    """Several runs, each as its validation score at each point of training."""
+    lines = [
+        go.Scatter(x=plain(list(curve)), y=plain(list(curve.values()), 2), mode="lines", name=name, line_dash=dash)
+        for (name, curve), dash in zip(curves.items(), cycle(["solid", "dash", "dot"]))
+    ]
+    return styled(lines, 340, xaxis={"title": x_title}, yaxis={"title": f"Validation, {setting} (%)"})
+
+
 def _bars(estimates: Sequence[Estimate]) -> dict[str, Any]:
     return {"array": plain(np.nan_to_num([estimate.ci95 for estimate in estimates])), "thickness": 1.5, "width": 0}
 

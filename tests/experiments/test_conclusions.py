@@ -17,6 +17,7 @@ from fsl_core.experiments.routing import MEAN, routing_name
 from fsl_core.experiments.separability import VIEWS
 from fsl_core.experiments.tables import published_figure
 from fsl_core.experiments.text_recipe import MODELS
+from fsl_core.experiments.vae_ladder import BOOKS, PAPERS
 from fsl_core.runs import Runs
 
 ONE, AMONG = "20-way 1-shot", "20-way 1-shot, 2880 base classes"
@@ -39,6 +40,7 @@ def test_the_readme_repeats_the_records():
         ("arsc", INDUCTION, FIXED),
         ("arsc", TF_IDF, FIXED),
         ("arsc", UNTOLD, FIXED),
+        ("omniglot-ladder", PAPERS, ONE),
         ("omniglot", VAE, "20-way 1-shot"),
     ]:
         assert f"| {table(name).score(model, setting).value:.1f} |" in readme
@@ -110,6 +112,15 @@ def test_the_vae_matches_its_paper_and_barely_leads_prototypes():
         assert abs(omniglot.lead(VAE, PROTOTYPES, setting).value) < 0.2
         assert omniglot.lead(VAE, CLOSED_FORM, setting).sign <= 0
     assert omniglot.lead(VAE, WIDE, ONE).sign == 1
+
+
+def test_the_papers_recipe_levels_off_below_the_published_figure():
+    ladder = table("omniglot-ladder")
+    assert sum(ladder.score(PAPERS, ONE)) < published_figure("omniglot", VAE, ONE) < ladder.score(BOOKS, ONE).value
+    [recipe] = ladder.rows[0].recipes
+    curve = Runs().training(recipe).curve
+    assert max(curve, key=lambda point: point["validation"])["step"] < 0.75 * recipe.schedule.steps
+    assert f"for {recipe.epochs:.0f} of its 1,500 epochs" in (SOURCES / "README.md").read_text("utf-8")
 
 
 def test_global_prototypes_do_not_collapse_and_our_rule_leads():

@@ -52,7 +52,7 @@ def test_the_bonus_is_fitted_on_no_query_of_the_test(monkeypatch):
         return integration.Contest(torch.zeros(1, 2, 1), torch.ones(1, 2, 1, dtype=bool))
 
     monkeypatch.setattr(integration.Integration, "contest", spy)
-    monkeypatch.setattr(integration, "data_key", str)
+    monkeypatch.setattr(integration.Integration, "data_key", lambda self: "")
     integration.integration_rows(Omniglot(), [integration.PLACED])[0].protocol.measure(None)
     assert len(asked["validation"]) == 4112 - 2880 and not asked["validation"] & asked["test"]
 
