@@ -7,7 +7,7 @@ DEVICE ?= auto
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALLED := .venv/installed
 
-.PHONY: book test test-installs lint smoke benchmarks notebooks lab install
+.PHONY: book test test-installs lint smoke smoke-sample benchmarks notebooks lab install
 
 book: $(INSTALLED)
 	.venv/bin/fsl book --recompute $(RECOMPUTE) --budget $(BUDGET) --device $(DEVICE)
@@ -34,6 +34,14 @@ lint: $(INSTALLED)
 # Every chapter, trained from scratch for a few steps. Needs the benchmark data.
 smoke: $(INSTALLED)
 	FSL_RUNS="$(CURDIR)/_build/smoke/runs" .venv/bin/fsl book _build/smoke --recompute training --budget smoke
+
+# The same for one chapter of each model, in a fifth of the time.
+smoke-sample: $(INSTALLED)
+	mkdir -p _build/smoke
+	for chapter in induction_networks generation; do \
+		FSL_RUNS="$(CURDIR)/_build/smoke/runs" .venv/bin/papermill notebooks/$$chapter.ipynb _build/smoke/$$chapter.ipynb \
+			--no-progress-bar -p recompute training -p budget smoke || exit 1; \
+	done
 
 # Store fresh outputs in the committed notebooks.
 notebooks: $(INSTALLED)
