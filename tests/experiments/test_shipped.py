@@ -14,6 +14,7 @@ from fsl_core.experiments.glyph_recipe import GlyphRecipe
 from fsl_core.experiments.own_texts import OwnTexts
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.text_recipe import LEARNING_RATES
+from fsl_core.experiments.vae_recipe import vae_recipe
 from fsl_core.provenance import first_losses
 from fsl_core.runs import Runs, expected_seconds
 from fsl_core.store import SHIPPED, WEIGHTS, run_name
@@ -35,13 +36,15 @@ def results():
 
 
 def one_of_each_kind():
-    """All of Part I's jobs. Of the slower ones, the first that takes each path through the code."""
+    """Nearly all of Part I's jobs. Of the slower ones, the first that takes each path through the code."""
     kinds = {}
     for recipe, protocol in JOBS:
         fields = dict(protocol)
         sampling = fields.get("sampling")
         if "others" in fields or "mpnet" in fields.get("encoder", "") or (sampling and sampling.candidates > 1):
             continue  # weights that are not shipped, or minutes of work
+        if fields.get("told") is False or (fields.get("rule") == "prototypes" and recipe == vae_recipe()):
+            continue  # slow, and the same code runs for the told TF-IDF and for the Prototypical baselines
         slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, OwnTexts | ClassMaker)
         paths = [fields.get(name) for name in ("rule", "exact", "narrow", "views", "comparison", "centres", "head")]
         paths += [fields.get("maker")]
