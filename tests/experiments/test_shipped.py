@@ -111,11 +111,27 @@ def test_each_head_has_the_rate_that_won_on_validation(results):
     }
 
 
+def takes_minutes(protocol):
+    """These encode every training drawing, or draw thousands of samples."""
+    fields = dict(protocol)
+    return fields.get("rule") in ("whitened", "placed", "prototypes") or "centres" in fields or fields.get("sampling")
+
+
 @pytest.mark.benchmark_data
-@pytest.mark.parametrize("recipe", [*shipped_models(), None], ids=run_name)
-def test_scoring_again_gives_the_record(recipe):
+@pytest.mark.parametrize(
+    ("recipe", "slow"),
+    [
+        *(pytest.param(recipe, False, id=run_name(recipe)) for recipe in [*shipped_models(), None]),
+        *(
+            pytest.param(recipe, True, id=f"{run_name(recipe)}, slow", marks=pytest.mark.slow)
+            for recipe in shipped_models()
+            if any(job[0] == recipe and takes_minutes(job[1]) for job in JOBS)
+        ),
+    ],
+)
+def test_scoring_again_gives_the_record(recipe, slow):
     stored, again = Runs(), Runs("evaluation", "cpu")
-    for job in (job for job in one_of_each_kind() if job[0] == recipe):
+    for job in (job for job in one_of_each_kind() if job[0] == recipe and bool(takes_minutes(job[1])) == slow):
         old, new = stored.score(*job), again.score(*job)
         assert (old.source, new.source) == ("stored", "scored now")
         assert new.record.origin.data == old.record.origin.data
