@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import ipywidgets
 
 from fsl_core.classifiers.languages import ENGLISH, language, unread_script
+from fsl_core.classifiers.text_encoders import english_words
 from fsl_core.errors import FslError, SettingError
 from fsl_core.experiments.routing_example import RoutingExample
 from fsl_core.figures.routing import routing_bars
@@ -76,5 +77,6 @@ def _require_english(network: TextNetwork, text: str) -> None:
     """The network gives any text a vector, and then confident scores that mean nothing."""
     tokenizer, opening = network.encoder.words.tokenizer, text[:_SAMPLE]
     known = tokenizer.decode(tokenizer.encode(opening).ids)  # without the unknown tokens
-    if not any(map(str.isalnum, known)) or unread_script(opening) or language(opening) != ENGLISH:
+    foreign = unread_script(opening) or language(opening, english=english_words()) != ENGLISH
+    if foreign or not any(map(str.isalnum, known)):
         raise SettingError(f"the network knows only English words, so it cannot read “{text[:40]}”")

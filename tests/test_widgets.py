@@ -37,6 +37,11 @@ def test_typed_sentences_are_kept_until_strays_are_asked_for_and_named(widget):
     assert list(drawn(widget)[0]["x"]) == [1]
 
 
+def test_short_english_is_not_taken_for_another_language(widget):
+    widget.query.value = "flat tyre"
+    assert not widget.message.value and drawn(widget)
+
+
 def test_one_iteration_is_the_mean(widget):
     widget.iterations.value, widget.shots.value = 1, 5
     assert list(drawn(widget)[0]["x"]) == [0.2] * 5
