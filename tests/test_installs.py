@@ -47,6 +47,8 @@ def test_an_installed_package_classifies_and_builds_the_book(tmp_path, clone, so
     install = programs / "pip", "install", "--quiet", "--constraint", clone / "constraints.txt"
     run(*install, f"fsl-core @ {address}", cwd=tmp_path)
     run(programs / "python", "-c", USE, cwd=tmp_path)  # with no extra
+    (tmp_path / "pets.csv").write_text("text,label\nthe dog limps,vet\ntrim his claws,groomer")
+    run(programs / "fsl", "classify", "pets.csv", "pets.csv", "-o", "answers.csv", "--strict", cwd=tmp_path)
     run(*install, f"fsl-core[book] @ {address}", cwd=tmp_path)
     shutil.rmtree(clone)
     run(programs / "fsl", "book", "site", cwd=tmp_path)

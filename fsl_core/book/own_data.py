@@ -4,9 +4,14 @@ import pandas as pd
 
 from fsl_core.book.chapter import say, show_verbatim
 from fsl_core.classifiers.files.answers import status_counts, write_answers
-from fsl_core.classifiers.files.inputs import Queries
+from fsl_core.classifiers.files.inputs import Examples, Queries
 from fsl_core.classifiers.files.samples import OwnFiles
 from fsl_core.classifiers.review import Review
+
+
+def show_notes(*parts: Examples | Queries) -> None:
+    if notes := [note for part in parts for note in part.notes]:
+        show_verbatim(pd.DataFrame({"About your files": notes}))
 
 
 def show_suspects(review: Review) -> None:

@@ -1,12 +1,14 @@
 """What a fitted classifier's own examples say about it, and about themselves."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from fsl_core.classifiers.base import FewShotClassifier
-from fsl_core.classifiers.maps import tsne_map
+from fsl_core.classifiers.files.inputs import Examples
+lazy from fsl_core.classifiers.maps import tsne_map
 
 _SHOWN, _MAPPED = 10, 600
 _SURE = 0.75  # the probability of another class at which a label looks wrong
@@ -18,7 +20,7 @@ class Review:
     Copies of an example under one label count once.
     """
 
-    def __init__(self, classifier: FewShotClassifier, names: Sequence[str], rows: Sequence[int] = ()) -> None:
+    def __init__(self, classifier: FewShotClassifier, names: Sequence[str], rows: Sequence[int | str] = ()) -> None:
         self.classifier = classifier
         given = pd.DataFrame({"first_copy": classifier.first_copy_, "label": classifier.labels_})
         self.distinct = given.drop_duplicates()
@@ -26,6 +28,12 @@ class Review:
         held_out = classifier.held_out_answers()
         self.held_out = held_out[held_out.index.isin(self.distinct.index)]
         self.wrong = self.held_out[self.held_out.label != self.held_out.predicted]
+
+    @classmethod
+    def of(cls, classifier: FewShotClassifier, given: Examples, *later: Examples) -> Self:
+        """For a classifier that learnt these files in this order."""
+        rows = [*given.rows, *(f"{row} of {part.source.name}" for part in later for row in part.rows)]
+        return cls(classifier, [name for part in (given, *later) for name in part.names], rows)
 
     @property
     def obstacle(self) -> str:
@@ -36,7 +44,7 @@ class Review:
 
     def summary(self) -> str:
         examples, distinct, tested = len(self.examples), len(self.distinct), len(self.held_out)
-        sentences = [f"{_counted(examples, 'example')} of {_counted(len(self.classifier.classes_), 'class')}."]
+        sentences = [f"{counted(examples, 'example')} of {counted(len(self.classifier.classes_), 'class')}."]
         if distinct < examples:
             sentences.append(f"Copies count once, which leaves {distinct:,}.")
         if self.obstacle:
@@ -82,5 +90,5 @@ class Review:
         return self.examples.iloc[lines.index.to_numpy(int)].join(lines)
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -1,6 +1,7 @@
 """A saved classifier: one safetensors file, with its settings as JSON and a checksum. No pickle."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,14 @@ def write(path: Path, kind: str, settings: dict[str, Any], tensors: dict[str, Te
     metadata = {"format": str(FORMAT), "kind": kind, "settings": text, "checksum": _checksum(text, tensors)}
     with atomic_write(path) as file:
         file.write(safetensors.torch.save(tensors, metadata))
+
+
+def saved_kind(path: Path) -> str | None:
+    """The name of the class that saved it. A file that has none is left for `read` to refuse."""
+    with suppress(SafetensorError, OSError), safe_open(path, "np") as file:
+        metadata: dict[str, str] = file.metadata() or {}
+        return metadata.get("kind")
+    return None
 
 
 def read(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from fsl_core.cli.classify import classify
+from fsl_core.cli.classify_options import add_arguments
 from fsl_core.errors import FslError
 lazy from fsl_core.cli.gpu_check import MIXED_TOLERANCE, TOLERANCE, disagreements, mixed_disagreement, timings
 lazy from fsl_core.experiments.catalogue import book_rows, results, ship
@@ -25,8 +27,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="fsl", description="Build the book, or rerun its experiments.")
+    parser = argparse.ArgumentParser(prog="fsl", description="Classify your own data, build the book, or rerun it.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    own = commands.add_parser("classify", help="learn classes from your texts or drawings, and answer queries")
+    add_arguments(own)
+    own.set_defaults(action=classify)
 
     book = commands.add_parser("book", help="execute the chapters and render them to DIR/html")
     book.add_argument("folder", nargs="?", type=Path, default=Path("_build"), metavar="DIR", help="default: _build")

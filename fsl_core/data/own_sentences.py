@@ -71,6 +71,58 @@ QUERIES = {
     "plumbing": "there is a puddle under the sink again",
 }
 
+# A pile to label, under the labels that a reader would give. Some could go either way, and the last intent is new.
+UNLABELLED = {
+    "bike repair": [
+        "the back tyre is flat again",
+        "my bell fell off on the towpath",
+        "rain has got into the hub and it grinds",
+        "the derailleur catches in the spokes",
+        "can you fit mudguards to my bicycle",
+        "the valve hisses when i pump it up",
+    ],
+    "plant care": [
+        "my geraniums have brown spots",
+        "water will not drain out of the flowerpot",
+        "is it too early to sow beans",
+        "the cat has chewed my spider plant",
+        "how do i take a cutting from lavender",
+        "the roots are growing out of the pot",
+    ],
+    "library loan": [
+        "do you have a book on mending bicycles",
+        "my puppy has torn a book that i borrowed",
+        "when will the atlas that i reserved come in",
+        "can i take home a film as well",
+        "i got a reminder for a novel that i returned",
+        "may i keep the gardening guide until friday",
+    ],
+    "pet health": [
+        "my kitten ate a lily",
+        "the goldfish is floating on its side",
+        "our labrador drinks far more water than usual",
+        "how often does a guinea pig need its teeth checked",
+        "there is a tick behind my dog's ear",
+        "the budgie will not leave its perch",
+    ],
+    "plumbing": [
+        "tree roots have cracked the sewer",
+        "the garden tap froze and split",
+        "the pipes bang when i fill the bath",
+        "my ring went down the plughole",
+        "the cistern takes an hour to fill",
+        "the chain on the flush has snapped",
+    ],
+    "parking permit": [
+        "how do i get a permit to park in my street",
+        "can my visitors leave their car outside",
+        "i have a new van and need to change my permit",
+        "my parking badge runs out next month",
+        "what does a second resident's permit cost",
+        "i was fined although my permit was in the window",
+    ],
+}
+
 # Near neighbours of the five above, so that a comparison of heads has classes to spare, and some that are hard.
 NEIGHBOURS = {
     "bike hire": [

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fsl_core import TextClassifier
 from fsl_core.book.build import SOURCES, execute
 from fsl_core.book.figures.style import PLOTLY
 from fsl_core.classifiers.files.samples import sample_drawings
 from fsl_core.errors import FslError
 
 CHAPTERS = sorted((SOURCES / "notebooks").glob("*.ipynb"))
-LESSONS = [path for path in CHAPTERS if not path.stem.startswith("your_")]
+LESSONS = [path for path in CHAPTERS if path.stem != "your_experiment"]
 HIDING = {"hide-input", "remove-input", "hide-cell", "remove-cell", "solution"}
 FIRST = SOURCES / "notebooks/induction_networks.ipynb"
 each_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
@@ -120,13 +121,17 @@ def test_your_texts_answers_files_from_elsewhere_and_keeps_their_text_as_text(tm
     rows = ["Message;Topic", "my bike has a flat tyre;<script>", "water the fern;007", "repot the orchid;007"]
     (tmp_path / "examples.csv").write_text("\n".join(["Export", *rows]), "utf-16")
     (tmp_path / "queries.jsonl").write_text('{"message": "=the roses need water"}\n{"message": "<b>bicycle</b> chain"}')
+    (tmp_path / "pile.csv").write_text("message\nprune the roses\n<script>my saddle is loose\nthe tap drips")
+    (tmp_path / "pile-labels.csv").write_text("text,label\nthe tap drips,plumbing\nprune the roses,")
     files = {"examples": "examples.csv", "queries": "queries.jsonl", "output": "answers.csv"}
+    files |= {"pool": "pile.csv", "save": "desk.safetensors"}
     parameters = {name: str(tmp_path / file) for name, file in files.items()}
     columns = {"text_column": "message", "label_column": "topic"}
     execute(SOURCES / "notebooks/your_texts.ipynb", tmp_path / "out.ipynb", {**parameters, **columns})
     answers = pd.read_csv(tmp_path / "answers.csv", dtype=str)
     assert list(answers) == ["text", "label", "probability", "novelty", "status"]
     assert answers.label.tolist() == ["007", "<script>"] and answers.text[0] == "'=the roses need water"
+    assert TextClassifier.load(tmp_path / "desk.safetensors").classes_.tolist() == ["007", "<script>", "plumbing"]
     shown = str([cell.outputs for cell in code_cells(tmp_path / "out.ipynb")])
     assert "&lt;script&gt;" in shown and "<script>" not in shown and "<b>bicycle" not in shown
 

@@ -15,6 +15,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fsl_core.book.build import SOURCES
+from fsl_core.classifiers.files.tables import read_examples
 
 PATIENCE, MOMENT = 300_000, 60_000  # milliseconds, for a chapter to run and for a control to answer
 NOTEBOOK = "jupyterapp.shell.currentWidget"
@@ -159,7 +160,7 @@ def test_the_canvas_keeps_its_classes_through_run_all(tab, lab):
     press("Clear")
     press("Classify", "Draw something")
 
-    for source in ("Review(classifier", "classifier.generate("):  # these read the chapter's own classifier
+    for source in ("Review.of(classifier", "classifier.generate("):  # these read the chapter's own classifier
         cell_with(tab, source)
         command(tab, "notebook:run-cell")
     assert not [output for output in outputs(tab) if output["output_type"] == "error"]
@@ -172,9 +173,24 @@ def test_the_canvas_keeps_its_classes_through_run_all(tab, lab):
     assert tab.faults == []
 
 
-def test_your_texts_saves_no_widget_names_a_bad_parameter_and_links_to_the_manual(tab, lab):
+def test_your_texts_keeps_its_labels_names_a_bad_parameter_and_links_to_the_manual(tab, lab):
     open_and_run(tab, lab, "your_texts")
-    assert "widget-view" not in json.dumps(outputs(tab)) and "Wrote" in json.dumps(outputs(tab))
+    assert json.dumps(outputs(tab)).count("widget-view") == 1 and "Wrote" in json.dumps(outputs(tab))
+
+    widget = cell_with(tab, "LabellingWidget(first").locator(".fsl-labelling")
+    pick, tally = widget.locator(".fsl-pick"), widget.locator("small")
+    first = pick.text_content()
+    widget.get_by_placeholder("Another class").fill("=<b>$new$")
+    widget.get_by_role("button", name="Add as a new class").click()
+    expect(widget.get_by_role("status")).to_have_text("Saved as “=<b>$new$”.", timeout=MOMENT)
+    for key, counts in (("1", "2 labelled and 0"), ("s", "2 labelled and 1"), ("u", "2 labelled and 0")):
+        tab.keyboard.press(key)
+        expect(tally).to_contain_text(counts, timeout=MOMENT)
+    kept = read_examples(lab.home / "runs/sample-labels.csv")
+    assert (kept.inputs[0], kept.labels[0], len(kept.labels)) == (first, "=<b>$new$", 2)
+    command(tab, "notebook:run-cell")  # a new widget, which has only the file to go by
+    expect(widget.get_by_role("status")).to_have_text("", timeout=MOMENT)
+    expect(tally).to_contain_text("2 labelled and 0")
 
     cell_with(tab, "seed = 0")
     tab.evaluate(f"{NOTEBOOK}.content.activeCell.model.sharedModel.setSource('seed = -1')")

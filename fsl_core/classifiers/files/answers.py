@@ -1,14 +1,14 @@
-"""The table of answers, and its CSV: never over an input, and safe to open in a spreadsheet."""
+"""The table of answers, and its CSV, which is safe to open in a spreadsheet."""
 
-import re
+import csv
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from fsl_core.classifiers.files.formats.table import listed, plain
-from fsl_core.errors import InputError
+from fsl_core.classifiers.files.formulas import inert
 from fsl_core.files import atomic_write
 
 
@@ -26,7 +26,7 @@ def with_answers(columns: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
 
 
 def status_counts(answers: pd.DataFrame, places: Sequence[str]) -> pd.DataFrame:
-    """How many queries have each status, and where those without an answer are."""
+    """How many queries have each status, and where those are that need a look."""
     found = defaultdict(list)
     for status, place in zip(answers.status, places, strict=True):
         found[status].append(place)
@@ -35,20 +35,9 @@ def status_counts(answers: pd.DataFrame, places: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["status", "queries", "where"])
 
 
-def check_output(output: Path, inputs: Iterable[Path]) -> None:
-    if output.suffix.lower() != ".csv" or output.is_dir():
-        raise InputError(f"output={str(output)!r} must name a .csv file")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"output={str(output)!r} is one of the inputs. Choose another name.")
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if runs and not re.fullmatch(r"[+-]?\d*\.?\d*", str(cell)) else cell
-
-
-def write_answers(output: Path, answers: pd.DataFrame) -> None:
-    inert = answers.map(_inert).rename(columns=_inert)
-    with atomic_write(output) as file:  # the byte-order mark tells Excel that this is UTF-8
-        file.write(inert.to_csv(index=False, float_format="%.4f", lineterminator="\r\n").encode("utf-8-sig"))
+def write_answers(output: Path, answers: pd.DataFrame, quote_all: bool = False) -> None:
+    safe = answers.map(inert).rename(columns=inert)
+    quoting = csv.QUOTE_ALL if quote_all else None
+    text = safe.to_csv(index=False, float_format="%.4f", lineterminator="\r\n", quoting=quoting)
+    with atomic_write(output) as file:
+        file.write(text.encode("utf-8-sig"))  # the byte-order mark tells Excel that this is UTF-8

@@ -22,6 +22,10 @@ class Queries(NamedTuple):
     faults: dict[int, str]  # statuses by position, for rows that must not reach the classifier
     notes: list[str]
 
+    def sound(self) -> pd.Series:
+        """The inputs that may reach the classifier, by position."""
+        return pd.Series(self.inputs, dtype=object).drop(list(self.faults))
+
     @classmethod
     def none(cls) -> Queries:
         return cls([], pd.DataFrame({"file": []}), [], {}, [])

@@ -2,7 +2,7 @@
 
 import ast
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from fsl_core.classifiers.files.formats.delimited import read_delimited
-from fsl_core.classifiers.files.formats.rasa import read_rasa
 from fsl_core.classifiers.files.formats.records import as_text, read_json, read_parquet
 from fsl_core.classifiers.files.formats.table import (
     MOST_BYTES,
@@ -21,57 +20,79 @@ from fsl_core.classifiers.files.formats.table import (
     plain,
     rows_named,
 )
-from fsl_core.classifiers.files.formats.workbook import read_workbook
+from fsl_core.classifiers.files.formulas import as_typed
 from fsl_core.classifiers.files.inputs import Examples, Queries
 from fsl_core.classifiers.files.labels import tidy_labels
 from fsl_core.errors import InputError
+lazy from fsl_core.classifiers.files.formats.rasa import read_rasa
+lazy from fsl_core.classifiers.files.formats.workbook import read_workbook
 
-READERS = {
+# A lambda leaves a reader's library unimported until a file needs it.
+READERS: dict[str, Callable[[Path, Sequence[str], str], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], read_json),
-    **dict.fromkeys([".yml", ".yaml"], read_rasa),
-    ".xlsx": read_workbook,
+    **dict.fromkeys([".yml", ".yaml"], lambda *arguments: read_rasa(*arguments)),
+    ".xlsx": lambda *arguments: read_workbook(*arguments),
     ".parquet": read_parquet,
 }
 # What a failed formula leaves, in a workbook and in any file exported from one.
 _ERROR_CELLS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
+GUESSES = ["likeliest", "runner_up"]  # the columns by which a labels file is known
 
 
 def read_examples(path: Path, text_column: str = "text", label_column: str = "label", encoding: str = "") -> Examples:
     """Rows with an error cell are left out, with a note. Any other row that cannot be used is an error."""
-    with _naming(path):
+    with naming(path):
         if plain(text_column) == plain(label_column):
             raise InputError(f"text_column and label_column are both {text_column!r}")
-        table = _read(path, [text_column, label_column], encoding)
-        table.refuse_damage()
-        numbers, texts = [number for number, _ in table.rows], table.cells(table.position(text_column))
-        if nested := [number for number, text in zip(numbers, texts, strict=True) if _fault(text) == "not text"]:
-            raise InputError(f"the {text_column} is a list, an object or binary data in {rows_named(nested)}")
-        texts = list(map(_text, texts))
-        labels, notes = tidy_labels(list(map(_label, numbers, table.cells(table.position(label_column)), strict=True)))
-        rows = list(zip(numbers, texts, labels, strict=True))
-        errors = {number: sorted(cells) for number, *row in rows if (cells := _ERROR_CELLS.intersection(row))}
-        rows = [row for row in rows if row[0] not in errors]
-        for at, name in ((1, text_column), (2, label_column)):
-            if empty := [row[0] for row in rows if not row[at]]:
-                raise InputError(f"there is no {name} in {rows_named(empty)}. Fill it in, or delete the row.")
-        if errors:
-            codes = ", ".join(sorted(set().union(*errors.values())))
-            notes.insert(0, f"Left out {rows_named(list(errors))}, with error cells ({codes}).")
+        table = read_table(path, [text_column, label_column], encoding)
+        if set(GUESSES) <= set(map(plain, table.columns)):
+            table = filled_in(without_apostrophes(table), label_column)
+            if not table.rows:
+                raise InputError("no row has a label yet")
+        return examples_in(table, path, text_column, label_column)
+
+
+def without_apostrophes(table: Table) -> Table:
+    """A table that this package wrote, as it was before its cells were made safe for a spreadsheet."""
+    return table._replace(rows=[(number, list(map(as_typed, cells))) for number, cells in table.rows])
+
+
+def filled_in(table: Table, label_column: str) -> Table:
+    labels = table.cells(table.position(label_column))
+    return table._replace(rows=[row for row, label in zip(table.rows, labels, strict=True) if cell_text(label)])
+
+
+def examples_in(table: Table, path: Path, text_column: str, label_column: str) -> Examples:
+    table.refuse_damage()
+    numbers, texts = [number for number, _ in table.rows], table.cells(table.position(text_column))
+    if nested := [number for number, text in zip(numbers, texts, strict=True) if _fault(text) == "not text"]:
+        raise InputError(f"the {text_column} is a list, an object or binary data in {rows_named(nested)}")
+    texts = list(map(cell_text, texts))
+    labels, notes = tidy_labels(list(map(_label, numbers, table.cells(table.position(label_column)), strict=True)))
+    rows = list(zip(numbers, texts, labels, strict=True))
+    errors = {number: sorted(cells) for number, *row in rows if (cells := _ERROR_CELLS.intersection(row))}
+    rows = [row for row in rows if row[0] not in errors]
+    for at, name in ((1, text_column), (2, label_column)):
+        if empty := [row[0] for row in rows if not row[at]]:
+            raise InputError(f"there is no {name} in {rows_named(empty)}. Fill it in, or delete the row.")
+    if errors:
+        codes = ", ".join(sorted(set().union(*errors.values())))
         if not rows:
             raise InputError(f"every row has an error cell ({codes})")
-    numbers, texts, labels = map(list, zip(*rows, strict=True))
+        notes.insert(0, f"Left out {rows_named(list(errors))}, with error cells ({codes}).")
+    numbers, texts, labels = [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows]
     return Examples(path, texts, labels, texts, numbers, [f"{path.name}: {note}" for note in [*table.notes, *notes]])
 
 
 def read_queries(path: Path, text_column: str = "text", encoding: str = "") -> Queries:
     """Every row, with its other columns. A row whose cell holds no text gets a status."""
-    with _naming(path):
-        table = _read(path, [text_column], encoding)
+    with naming(path):
+        table = read_table(path, [text_column], encoding)
         position, width = table.position(text_column), max(len(table.columns), *(len(row) for _, row in table.rows))
         check_limit(width * len(table.rows), MOST_CELLS, "cells")
     cells = table.cells(position)
-    texts = list(map(_text, cells))
+    texts = list(map(cell_text, cells))
     columns = [("text", texts)]
     for at, name in enumerate([*table.columns, *[""] * (width - len(table.columns))]):
         if at != position and (any(values := [_readable(cell) for cell in table.cells(at)]) or name.strip()):
@@ -85,14 +106,14 @@ def read_queries(path: Path, text_column: str = "text", encoding: str = "") -> Q
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _read(path: Path, names: Sequence[str], encoding: str) -> Table:
+def read_table(path: Path, names: Sequence[str], encoding: str) -> Table:
     if not path.is_file():
         raise InputError("it is not a file")
     if (read := READERS.get(path.suffix.lower())) is None:
@@ -119,7 +140,7 @@ def _readable(cell: Any) -> str:
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     return unicodedata.normalize("NFC", _readable(cell)).replace("\xa0", " ").strip()
 
 

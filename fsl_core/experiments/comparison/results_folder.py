@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from fsl_core.classifiers.files.answers import check_output, write_answers
+from fsl_core.classifiers.files.answers import write_answers
+from fsl_core.classifiers.files.outputs import check_output
 from fsl_core.errors import InputError
 from fsl_core.experiments.comparison.compare import Comparison
 
@@ -11,12 +12,12 @@ _TABLES = ("classes", "scores", "leads")
 
 def prepare_folder(folder: Path, examples: Path) -> None:
     """Fail now, and not after the training."""
-    for name in _TABLES:
-        check_output(folder / f"{name}.csv", [examples])
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"output={str(folder)!r} must name a folder: {error.strerror}") from None
+    for name in _TABLES:
+        check_output(folder / f"{name}.csv", [examples])
 
 
 def write_results(folder: Path, report: Comparison, reference: str) -> None:

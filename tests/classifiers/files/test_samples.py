@@ -29,6 +29,15 @@ def test_the_output_is_never_an_input(tmp_path):
             OwnFiles.named(str(examples), str(queries), str(output), sample_texts)
 
 
+def test_the_labels_file_is_never_an_input_or_the_output(tmp_path):
+    examples, queries = map(str, sample_texts(tmp_path))
+    pool = str(tmp_path / "pool.csv")
+    assert OwnFiles.named(examples, "", "", sample_texts, pool).labels == tmp_path / "pool-labels.csv"
+    for output, labels in (("", pool), ("", examples), (str(tmp_path / "pool-labels.csv"), "")):
+        with pytest.raises(InputError, match="one of the inputs"):
+            OwnFiles.named(examples, queries, output, sample_texts, pool, labels)
+
+
 def test_no_answer_is_a_formula(tmp_path):
     labels = ["=1+1", "@a", "-1", "007", "修车", "+x"]
     write_answers(tmp_path / "a.csv", pd.DataFrame({"label": labels, "=probability": 0.5}))

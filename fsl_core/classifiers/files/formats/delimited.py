@@ -97,6 +97,8 @@ def _check_widths(table: Table, last_is_read: bool) -> None:
 
 def _check_merged_rows(table: Table, delimiter: str, sources: dict[int, str]) -> None:
     """A quote that opens one text, and a quote that ends a later one, make one cell of all the rows between."""
+    if sources[min(sources)].startswith('"') and sources[min(sources)].endswith('"') and len(table.columns) > 1:
+        return  # its writer quotes even the header
     one_line = (cells for number, cells in table.rows if "\n" not in sources[number])
     if delimiter not in "\t" + _NONE and any(delimiter in cell for cells in one_line for cell in cells):
         return  # its writer knows how to quote
