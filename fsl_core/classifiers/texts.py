@@ -146,7 +146,7 @@ class TextClassifier(FewShotClassifier):
     @property
     def _english(self) -> frozenset[str]:
         """A named encoder must not need a download of another's vocabulary."""
-        return frozenset() if self._texts is None else english_words()
+        return english_words() if self._texts is not None or self.encoder in (MINILM, JOINED) else frozenset()
 
     @property
     def _chose_english(self) -> bool:
