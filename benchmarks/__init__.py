@@ -1,1 +1,1 @@
-"""Speed, side by side with plain PyTorch and SetFit. Run `python -m benchmarks`."""
+"""Speed, side by side with plain PyTorch and with peers. Run `python -m benchmarks`."""

@@ -12,7 +12,7 @@ os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS
 
 import torch
 
-from benchmarks import against_setfit, inference, responses, rivals, training
+from benchmarks import against_peers, inference, responses, rivals, training
 from benchmarks.timing import Race
 from fsl_core import hardware
 from fsl_core.files import atomic_write
@@ -25,7 +25,9 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Any]]] = {
     "scoring": inference.scoring,
     "equation-14": inference.equation_14,
     "sampling": inference.sampling,
-    "setfit": against_setfit.races,
+    "peers": against_peers.races,
+    "pace": against_peers.pace,
+    "setfit": against_peers.whole_setfit,
     "waits": responses.waits,
     "growth": responses.growth,
 }
@@ -39,8 +41,8 @@ def main() -> None:
     names = options.names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {unknown.pop()!r}")
-    if "setfit" in names and not find_spec("setfit"):
-        parser.error("setfit needs the [benchmarks] extra")
+    if {"peers", "setfit"} & set(names) and not find_spec("setfit"):
+        parser.error("peers and setfit need the [benchmarks] extra")
 
     precision = "bfloat16" if hardware.gains_from_bfloat16(CPU) else "no bfloat16"
     machine = f"{hardware.describe(CPU)}, {precision} instructions, PyTorch {torch.__version__}"
@@ -48,7 +50,7 @@ def main() -> None:
         lines = []
         for line in BENCHMARKS[name]():
             if isinstance(line, Race):
-                print(f"{line.theirs / line.ours:7.1f}×  {line.work}, against {line.against}: {line.check}", flush=True)
+                print(f"{line.theirs / line.ours:7.2f}×  {line.work}, against {line.against}: {line.check}", flush=True)
                 line = line._asdict()
             else:
                 print(line, flush=True)

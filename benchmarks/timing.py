@@ -26,6 +26,12 @@ def typical(work: Callable[[], Any], repeats: int = 3) -> float:
     return statistics.median(timed(work)[1] for _ in range(repeats))
 
 
+def in_turns(*sides: Callable[[], Any], repeats: int = 3) -> list[float]:
+    """Each side's median. They take turns, so that a busy minute slows them all."""
+    rounds = [[timed(side)[1] for side in sides] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def require(holds: object, check: str) -> str:
     if not holds:
         raise SystemExit(f"The two sides differ, so their times mean nothing. {check}")

@@ -74,13 +74,6 @@ def gains_from_bfloat16(device: torch.device) -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def encoder_precision(device: torch.device) -> str:
-    """The fastest that this device has instructions for."""
-    if gains_from_bfloat16(device):
-        return "bfloat16"
-    return "int8" if device.type == "cpu" and torch.cpu._is_vnni_supported() else "float32"
-
-
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return str(torch.cuda.get_device_name(device))

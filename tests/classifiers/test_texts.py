@@ -5,12 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from numpy.testing import assert_allclose
 from sklearn.model_selection import cross_val_predict
 
 from fsl_core import TextClassifier
-from fsl_core.classifiers.text.encoders import CENTRED, JOINED, MINILM, MULTILINGUAL, SentenceVectors
+from fsl_core.classifiers.text.encoders import CENTRED, JOINED, MINILM, MULTILINGUAL
 from fsl_core.classifiers.text.plain_text import plain_text
 from fsl_core.data.own_sentences import QUERIES, SUPPORT
 from fsl_core.data.texts import load_intent_split
@@ -191,22 +190,6 @@ def test_a_file_of_format_1_opens_and_reads_texts_as_it_did(tmp_path):
     assert classifier.encoder_ == MINILM and classifier.predict(QUERIES.values()).tolist() == list(QUERIES)
     classifier.partial_fit(["el grifo de la cocina gotea mucho"], ["tap"]).save(tmp_path / "saved")
     assert TextClassifier.load(tmp_path / "saved").predict(["el grifo del baño gotea sin parar"]) == ["tap"]
-
-
-@pytest.mark.parametrize(
-    ("bfloat16", "int8", "dtype"),
-    [(True, True, torch.bfloat16), (False, True, torch.int8), (False, False, torch.float32)],
-)
-def test_a_processor_gets_only_the_precision_that_it_has(monkeypatch, bfloat16, int8, dtype):
-    usual = TextClassifier(MINILM).fit(TEXTS, LABELS).examples_["vectors"]
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: int8)
-    encoder = SentenceVectors(MINILM, torch.device("cpu"))
-    layer = encoder.model[0].auto_model.encoder.layer[0].output.dense
-    assert getattr(layer, "whole", layer.weight).dtype == dtype
-    together = encoder(TEXTS)
-    assert (together * usual).sum(1).min() > 0.998
-    assert torch.allclose(encoder(TEXTS[:1]), together[:1], atol=2e-3)
 
 
 def test_calibration_error():

@@ -2,28 +2,25 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import accumulate
+from itertools import compress
+from operator import not_
 from typing import cast
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from safetensors import SafetensorError
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
-lazy from sentence_transformers import SentenceTransformer
-lazy from transformers import PreTrainedModel
 
-from fsl_core.classifiers.text.encoder_files import load_sentence_transformer
-from fsl_core.classifiers.text.int8 import to_int8
+from fsl_core.classifiers.text.engines import load_engine
 from fsl_core.classifiers.text.languages import script
 from fsl_core.data.hub import hub_file
 from fsl_core.errors import DataError
-from fsl_core.hardware import encoder_precision
 from fsl_core.models.induction import InductionHead
-from fsl_core.recipes.pretrained import pretrained
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -35,7 +32,6 @@ _E5, _E5_WIDTH = "intfloat/e5-small-v2", 384
 _WORDS_SHARE = 0.15  # of a vector's squared length, for the mean of its word vectors
 _E5_SHARE = 0.6  # of a joined vector's squared length
 _LEAST_WORDS = 1000  # English vocabularies hold a few hundred lone characters of other scripts
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # a processor is fastest on what fits its cache
 # Their mean is e5's centre. Saved classifiers depend on it, so these never change.
 _ANY_SENTENCES = (
     "Could you send me the minutes of yesterday's meeting?",
@@ -67,6 +63,7 @@ _ANY_SENTENCES = (
 
 class TextVectors(ABC):
     tokenizer: Tokenizer
+    precision = "float32"
 
     @abstractmethod
     def __call__(self, texts: Sequence[str]) -> Tensor: ...
@@ -74,7 +71,8 @@ class TextVectors(ABC):
     @cached_property
     def scripts(self) -> set[str]:
         """The scripts, besides ASCII, in which the vocabulary has words."""
-        words = self.tokenizer.decode_batch([[number] for number in range(self.tokenizer.get_vocab_size())])
+        numbers = [[number] for word, number in self.tokenizer.get_vocab().items() if not word.isascii()]
+        words = self.tokenizer.decode_batch(numbers)
         counts = Counter(
             name for word in words for name in {script(x) for x in word if x.isalpha() and not x.isascii()}
         )
@@ -87,60 +85,54 @@ class TextVectors(ABC):
 class SentenceVectors(TextVectors):
     """The encoder's sentence vector, joined to the mean of its word vectors, which keeps rare key words."""
 
-    model: SentenceTransformer
-    _prompt: str | None = None  # the model's own
+    _prompt = ""
 
     def __init__(self, name: str, device: torch.device) -> None:
         try:
-            self.model = load_sentence_transformer(name, device)
-            self.tokenizer = Tokenizer.from_str(self.model.tokenizer.backend_tokenizer.to_str())
-            transformer = cast("PreTrainedModel", self.model[0].auto_model)
-            self.table = cast(Tensor, transformer.get_input_embeddings().weight).detach().cpu()
+            self.engine = load_engine(name, device)
         except (OSError, ValueError, AttributeError, SafetensorError) as error:
             raise DataError(
                 f"Could not load the encoder {name!r}: {error}\n"
                 "Give the Hugging Face name or the folder of a sentence-transformers model built on a transformer."
             ) from error
+        self.tokenizer, self.precision = self.engine.tokenizer, self.engine.precision
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self.window = cast(int, self.model.max_seq_length) - 16  # room for special tokens
-        self.mean_word = self.table.mean(0)
-        if encoder_precision(device) == "bfloat16":
-            self.model.bfloat16()
-        elif encoder_precision(device) == "int8":
-            to_int8(self.model)
+        self.window = self.engine.most_tokens - 16  # room for special tokens
+        self.usual_word = torch.from_numpy(self.engine.table).mean(0).numpy()
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
-        tokens = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        words = _means([encoded.ids for encoded in tokens], self.table) - self.mean_word
+        tokens = self._tokens(texts)
+        words = np.array([self._mean_word(encoded) for encoded in tokens]) - self.usual_word
         return _joined(self._sentences(texts, tokens), words, 1 - _WORDS_SHARE)
 
-    def _sentences(self, texts: Sequence[str], tokens: Sequence[Encoding]) -> Tensor:
-        """A text too long for the encoder is read in equal windows, whose vectors are averaged."""
-        windows = []
-        for text, encoded in zip(texts, tokens, strict=True):
-            count = max(1, math.ceil(len(encoded) / self.window))
-            offsets = encoded.offsets if count > 1 else []
-            starts = [0, *(offsets[part * len(encoded) // count][0] for part in range(1, count))]
-            windows.append([text[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)])
-        return _means(
-            [range(end - len(parts), end) for parts, end in zip(windows, accumulate(map(len, windows)), strict=True)],
-            self._read([piece for parts in windows for piece in parts]),
-        )
+    def _mean_word(self, tokens: Encoding) -> np.ndarray:
+        ids = list(compress(tokens.ids, map(not_, tokens.special_tokens_mask)))
+        return np.asarray(self.engine.table[ids].sum(0) / max(1, len(ids)))
 
-    def _read(self, texts: list[str]) -> Tensor:
-        """Only texts of one length share a batch. Padding costs time, and in low precision it changes a vector."""
-        by_length = defaultdict(list)
-        for row, encoded in enumerate(self.tokenizer.encode_batch_fast(texts)):
-            by_length[len(encoded)].append(row)
-        vectors, most = dict[int, Tensor](), _BATCH_TOKENS[self.model.device.type]
-        for length, rows in by_length.items():
-            group, together = [texts[row] for row in rows], max(1, most // max(1, length))
-            read = self.model.encode(
-                group, prompt=self._prompt, batch_size=together, convert_to_tensor=True, show_progress_bar=False
-            )
-            vectors.update(zip(rows, read.cpu(), strict=True))
-        return F.normalize(torch.stack([vectors[row] for row in range(len(texts))]).float())
+    def _tokens(self, texts: Sequence[str]) -> list[Encoding]:
+        return cast(list[Encoding], self.tokenizer.encode_batch_fast([self._prompt + text for text in texts]))
+
+    def _sentences(self, texts: Sequence[str], tokens: Sequence[Encoding]) -> np.ndarray:
+        """A text too long for the encoder is read in equal windows, whose vectors are averaged."""
+        if max(map(len, tokens)) <= self.window:
+            return self._read(texts, tokens)
+        firsts, pieces, piece_tokens = list[int](), list[str](), list[Encoding]()
+        for text, encoded in zip(texts, tokens, strict=True):
+            windows = self._windows(text) if len(encoded) > self.window else [text]
+            firsts.append(len(pieces))
+            pieces += windows
+            piece_tokens += self._tokens(windows) if len(windows) > 1 else [encoded]
+        return _unit(np.add.reduceat(self._read(pieces, piece_tokens), firsts))
+
+    def _windows(self, text: str) -> list[str]:
+        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+        count = math.ceil(len(offsets) / self.window)
+        starts = [0, *(offsets[part * len(offsets) // count][0] for part in range(1, count))]
+        return [text[start:stop] for start, stop in zip(starts, [*starts[1:], None], strict=True)]
+
+    def _read(self, texts: Sequence[str], tokens: Sequence[Encoding]) -> np.ndarray:
+        return _unit(self.engine([self._prompt + text for text in texts], tokens))
 
 
 class CentredVectors(SentenceVectors):
@@ -150,11 +142,10 @@ class CentredVectors(SentenceVectors):
 
     def __init__(self, device: torch.device) -> None:
         super().__init__(_E5, device)
-        self.centre = self._read(list(_ANY_SENTENCES)).mean(0)
+        self.centre = self._read(_ANY_SENTENCES, self._tokens(_ANY_SENTENCES)).mean(0)
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
-        tokens = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        return F.normalize(F.normalize(self._sentences(texts, tokens)) - self.centre)
+        return torch.from_numpy(_unit(self._sentences(texts, self._tokens(texts)) - self.centre))
 
 
 class JoinedVectors(TextVectors):
@@ -162,10 +153,10 @@ class JoinedVectors(TextVectors):
 
     def __init__(self, device: torch.device) -> None:
         self.centred, self.minilm = load_encoder(CENTRED, device, ""), load_encoder(MINILM, device, "")
-        self.tokenizer = self.centred.tokenizer
+        self.tokenizer, self.precision = self.centred.tokenizer, self.centred.precision
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
-        return _joined(self.centred(texts), self.minilm(texts), _E5_SHARE)
+        return _joined(self.centred(texts).numpy(), self.minilm(texts).numpy(), _E5_SHARE)
 
 
 @cache
@@ -181,18 +172,20 @@ def centred_part(joined: Tensor) -> Tensor:
     return F.normalize(joined[:, :_E5_WIDTH])
 
 
-def _joined(first: Tensor, second: Tensor, share: float) -> Tensor:
-    """Unit vectors whose cosines are the parts' cosines, weighted by `share` and the rest."""
-    return torch.cat([math.sqrt(share) * F.normalize(first), math.sqrt(1 - share) * F.normalize(second)], dim=1)
+def _joined(first: np.ndarray, second: np.ndarray, share: float) -> Tensor:
+    """Unit vectors whose cosines are the parts' cosines, weighted by `share` and the rest. `first` has length 1."""
+    return torch.from_numpy(np.concatenate([math.sqrt(share) * first, math.sqrt(1 - share) * _unit(second)], axis=1))
 
 
-def _means(groups: Sequence[Sequence[int]], table: Tensor) -> Tensor:
-    rows = torch.tensor([row for group in groups for row in group], dtype=torch.long)
-    return F.embedding_bag(rows, table, torch.tensor([0, *accumulate(map(len, groups[:-1]))]))
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    """In NumPy, whose calls cost a fraction of PyTorch's. That shows in the time of one query."""
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-24)[:, None])
 
 
 class InductionVectors(TextVectors):
     def __init__(self, device: torch.device) -> None:
+        from fsl_core.recipes.pretrained import pretrained  # slow to import, and the other encoders do without it
+
         self.network = pretrained("induction").requires_grad_(False).to(device)
         self.tokenizer = self.network.bilstm.words.tokenizer
         self.head = cast(InductionHead, self.network.head)

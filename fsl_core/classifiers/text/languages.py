@@ -27,7 +27,8 @@ _RARE_LEAD = 12  # of a rare language over every other
 SURE_LEAD = 20  # over English, for when a mistake would cost a query its answer
 _FAMILIAR = 0.85  # of the letters
 _SAMPLE = 1000  # characters
-_NOT_WORDS = re.compile(r"\S*[\d@_/\\]\S*", re.ASCII)  # addresses, codes and paths
+_CODE_MARK = re.compile(r"[0-9@_/\\]")  # of an address, a code or a path
+_LETTERS = re.compile(r"[^\W\d_]+")
 _HAN = "Chinese or Japanese"
 
 
@@ -57,11 +58,9 @@ def language(
     A language is rare unless the multilingual encoder reads it, or it is `expected`. A text that is nearly all in the
     vocabulary `english` is English, whatever its letters suggest: "flat tyre" looks Albanian.
     """
-    sample = text[:_SAMPLE]
-    words = " ".join(word for word in sample.split() if not (word.isascii() and _NOT_WORDS.fullmatch(word)))
-    words = "".join(x if x.isascii() or unicodedata.category(x)[0] in "LM" else " " for x in words)
-    spelt = re.findall(r"[^\W\d_]+", words.lower())
-    if not unread_script(text) and sum(len(x) for x in spelt if x in english) >= _FAMILIAR * sum(map(len, spelt)):
+    words = _words(text[:_SAMPLE])
+    spelt = _LETTERS.findall(words.lower())
+    if not unread_script(text) and sum([len(x) for x in spelt if x in english]) >= _FAMILIAR * sum(map(len, spelt)):
         return ENGLISH
     scores = {code: score for code, score in py3langid.rank(words) if code not in _NOT_FOREIGN}  # the best first
     if unread_script(text):
@@ -71,6 +70,17 @@ def language(
     found = best if scores[best] - scores[common] > _RARE_LEAD else common
     lead = lead or (_LEAD if len(words.split()) > 2 else _SHORT_LEAD)
     return str(found) if scores[found] - scores[ENGLISH] > lead else ENGLISH
+
+
+def _words(text: str) -> str:
+    """Without codes, and without symbols from outside ASCII. Most texts have neither."""
+    words = text.split()
+    if _CODE_MARK.search(text):
+        words = [word for word in words if not (word.isascii() and _CODE_MARK.search(word))]
+    text = " ".join(words)
+    if text.isascii():
+        return text
+    return "".join(x if x.isascii() or unicodedata.category(x)[0] in "LM" else " " for x in text)
 
 
 def class_languages(texts: Sequence[str], labels: Iterable[Any], english: Collection[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """An encoder known by its name or folder, which must stay the one that a classifier was fitted with."""
 
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -12,6 +13,7 @@ from fsl_core.errors import InputError
 from fsl_core.hardware import resolve_device
 
 _PROBE = "A saved classifier checks that its encoder still reads this sentence the same way."
+_resolved = cache(resolve_device)  # looking for a GPU at each query would take a tenth of its time
 
 
 def full_name(encoder: str | Path) -> str:
@@ -30,7 +32,7 @@ class NamedEncoder:
 
     def loaded(self, part: str = "") -> TextVectors:
         """The encoder itself, or the named part of a joined one."""
-        return load_encoder(part or self.name, resolve_device(self._device), self._stamp)
+        return load_encoder(part or self.name, _resolved(self._device), self._stamp)
 
     def require(self, probe: Tensor, weights: str) -> None:
         """This must be the encoder that gave these. Only a folder has a digest of its weights."""

@@ -81,7 +81,7 @@ def identity(text: str) -> int:
 
 def _is_garbled(text: str) -> bool:
     """Another alphabet that is decoded wrongly looks like ÎÒµÄ×ÔÐÐ, or like a row of U+FFFD."""
-    odd = len(re.findall("[\x80-\x9f\xa1-\xff\ufffd]", text))
+    odd = 0 if text.isascii() else len(re.findall("[\x80-\x9f\xa1-\xff\ufffd]", text))
     return not text.strip("\ufffd ") or (odd > 3 and odd > 0.6 * len("".join(text.split())))
 
 
@@ -124,6 +124,8 @@ def _is_signature(line: str) -> bool:
 
 def _without_footer(text: str) -> str:
     """Drops a legal notice, and a sign-off with the name and address under it. Sentences and postscripts stay."""
+    if "\n" not in text:
+        return text
     kept, body, signed, legal = list[str](), 0, False, False
     for line in text.split("\n"):
         words, late = line.strip(), body >= _LEAST_BODY

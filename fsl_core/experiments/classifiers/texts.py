@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from fsl_core.classifiers.text.encoders import MINILM, MULTILINGUAL, english_words
 from fsl_core.classifiers.text.languages import ENGLISH, language
+from fsl_core.classifiers.text.named_encoder import NamedEncoder
 from fsl_core.classifiers.texts import AUTO, HeadName, TextClassifier
 from fsl_core.data.arsc import load_arsc_targets
 from fsl_core.data.episodes import class_members, draw
@@ -19,7 +20,6 @@ from fsl_core.data.texts import LabelledTexts, load_fewjoint, load_intent_split,
 from fsl_core.experiments.plan import Plan
 from fsl_core.experiments.tables import Row
 from fsl_core.files import fingerprint
-from fsl_core.hardware import encoder_precision
 from fsl_core.runs.records import Outcome, Protocol
 
 MPNET = "sentence-transformers/all-mpnet-base-v2"
@@ -108,7 +108,7 @@ class OwnTexts(Protocol[None]):
             outside = np.arange(len(novelty)) >= len(answers)
             values["out-of-scope AUROC"] = [roc_auc_score(outside, np.nan_to_num(novelty, nan=1))]
         data = fingerprint(examples.fingerprint, queries.fingerprint)
-        precision = "float32" if self.head == "induction" else encoder_precision(torch.device("cpu"))
+        precision = cast(NamedEncoder, classifier._encoder).loaded().precision
         return Outcome({name: [round(float(x), 4) for x in scores] for name, scores in values.items()}, data, precision)
 
     def _rows(self, examples: LabelledTexts, queries: LabelledTexts) -> Iterator[tuple[np.ndarray, np.ndarray]]:
