@@ -8,7 +8,6 @@ import pandas as pd
 
 from fsl_core.classifiers.base import FewShotClassifier
 from fsl_core.classifiers.files.inputs import Examples
-lazy from fsl_core.classifiers.maps import tsne_map
 
 _SHOWN, _MAPPED = 10, 600
 _SURE = 0.75  # the probability of another class at which a label looks wrong
@@ -79,6 +78,8 @@ class Review:
 
     def map(self, seed: int) -> pd.DataFrame:
         """t-SNE coordinates of up to 600 examples, taken from the classes in turn."""
+        from fsl_core.classifiers.maps import tsne_map  # slow to import, and only the chapters draw it
+
         labels = self.distinct.label
         rows = labels.groupby(labels).cumcount().sort_values(kind="stable").index.to_numpy()[:_MAPPED]
         vectors = self.classifier.examples_["vectors"].numpy()[rows]

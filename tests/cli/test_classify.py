@@ -12,7 +12,7 @@ from fsl_core import TextClassifier
 from fsl_core.book.build import SOURCES
 from fsl_core.classifiers.base import FewShotClassifier
 from fsl_core.classifiers.files.samples import sample_drawings
-from fsl_core.cli import classify
+from fsl_core.cli import classify_steps
 from fsl_core.cli.commands import main
 from fsl_core.data.own_sentences import QUERIES, SUPPORT, UNLABELLED
 from fsl_core.errors import DataError
@@ -120,7 +120,7 @@ def test_options_reach_the_classifier_and_strict_tells_of_an_unanswered_query():
         ("bad.safetensors --save bad.safetensors", 2, "one of the inputs"),
         ("bad.safetensors", 3, "not a saved classifier"),
         ("tickets.csv --labels absent.csv", 3, "absent.csv does not exist"),
-        ("tickets.csv --labels pile.csv", 3, "pile.csv: no column is called 'label'"),
+        ("tickets.csv --labels pile.csv", 3, "needs the columns text and label"),
         ("tickets.csv --label-column topic", 3, "--label-column"),
     ],
 )
@@ -137,7 +137,7 @@ def test_a_failure_and_an_interruption_have_codes_of_their_own(fault, code, monk
     def fail(*_):
         raise fault
 
-    monkeypatch.setattr(classify, "fit_examples", fail)
+    monkeypatch.setattr(classify_steps, "fit_examples", fail)
     assert fsl("tickets.csv") == code
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import pandas as pd
 
 from fsl_core.classifiers.files.answers import write_answers
-from fsl_core.classifiers.files.formats.table import Table, plain
+from fsl_core.classifiers.files.formats.table import NAME_THE_COLUMNS, Table, plain
 from fsl_core.classifiers.files.inputs import Examples
 from fsl_core.classifiers.files.tables import (
     GUESSES,
@@ -18,6 +18,7 @@ from fsl_core.classifiers.files.tables import (
     read_table,
     without_apostrophes,
 )
+from fsl_core.errors import InputError
 
 Column = Literal["text", "file"]  # a drawing is named by its path from the labels file's folder
 
@@ -34,7 +35,12 @@ class LabelsFile(NamedTuple):
     @classmethod
     def read(cls, path: Path, column: Column, encoding: str = "") -> Self:
         with naming(path):
-            return cls(path, column, without_apostrophes(read_table(path, [column, "label"], encoding)))
+            try:
+                table = read_table(path, [column, "label"], encoding)
+            except InputError as error:
+                remedy = f"A labels file needs the columns {column} and label."
+                raise InputError(str(error).replace(NAME_THE_COLUMNS, remedy)) from None
+        return cls(path, column, without_apostrophes(table))
 
     def inputs(self) -> list[Any]:
         """Each row's text or path, whether it has a label or not."""

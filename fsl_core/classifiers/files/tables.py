@@ -2,7 +2,7 @@
 
 import ast
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from fsl_core.classifiers.files.formats.delimited import read_delimited
+from fsl_core.classifiers.files.formats.rasa import read_rasa
 from fsl_core.classifiers.files.formats.records import as_text, read_json, read_parquet
 from fsl_core.classifiers.files.formats.table import (
     MOST_BYTES,
@@ -24,15 +25,19 @@ from fsl_core.classifiers.files.formulas import as_typed
 from fsl_core.classifiers.files.inputs import Examples, Queries
 from fsl_core.classifiers.files.labels import tidy_labels
 from fsl_core.errors import InputError
-lazy from fsl_core.classifiers.files.formats.rasa import read_rasa
-lazy from fsl_core.classifiers.files.formats.workbook import read_workbook
 
-# A lambda leaves a reader's library unimported until a file needs it.
-READERS: dict[str, Callable[[Path, Sequence[str], str], Table]] = {
+
+def _read_workbook(path: Path, names: Sequence[str], encoding: str) -> Table:
+    from fsl_core.classifiers.files.formats.workbook import read_workbook  # whose library is slow to import
+
+    return read_workbook(path, names, encoding)
+
+
+READERS = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], read_json),
-    **dict.fromkeys([".yml", ".yaml"], lambda *arguments: read_rasa(*arguments)),
-    ".xlsx": lambda *arguments: read_workbook(*arguments),
+    **dict.fromkeys([".yml", ".yaml"], read_rasa),
+    ".xlsx": _read_workbook,
     ".parquet": read_parquet,
 }
 # What a failed formula leaves, in a workbook and in any file exported from one.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from fsl_core.errors import InputError
 
 MOST_BYTES, MOST_ROWS, MOST_CELLS = 100_000_000, 200_000, 20_000_000
+NAME_THE_COLUMNS = "Name the right ones in text_column and label_column, or add a header."
 _LISTED = 12
 
 Row = tuple[int, list[Any]]  # its number as a spreadsheet shows it, and its cells, which may stop short
@@ -25,7 +26,7 @@ class Table(NamedTuple):
         if not found:
             raise InputError(
                 f"no column is called {name!r}. Its columns are {listed(repr(x[:40]) for x in self.columns)}. "
-                "Name the right ones in text_column and label_column, or add a header."
+                + NAME_THE_COLUMNS
             )
         return found[0]
 
