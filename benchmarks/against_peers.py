@@ -1,6 +1,5 @@
 """`TextClassifier` against ONNX Runtime, sentence-transformers and SetFit; and both classifiers' own pace."""
 
-import math
 import statistics
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.peers import SETFIT_PAIRS, OnnxExport, Predict, trained_setfit, with_our_head
+from benchmarks.peers import OnnxExport, Predict, trained_setfit, with_our_head
 from benchmarks.timing import Race, in_turns, require, timed, typical
 from fsl_core import GlyphClassifier, TextClassifier
 from fsl_core.classifiers.text.encoder_files import load_sentence_transformer
@@ -26,7 +25,7 @@ from fsl_core.experiments.classifiers.damage import DAMAGES, placed
 from fsl_core.hardware import CPU
 
 _MARGIN = 0.5  # points of accuracy that we may trail a peer by
-_SETFIT_STEPS, _SETFIT_BATCH = 200, 16
+_SETFIT_STEPS = 400
 _FIRST_ANSWER = "import sys, time; {}.predict([sys.argv[2]]); print(time.process_time())"
 _OPEN_OURS = "from fsl_core import TextClassifier; TextClassifier.load(sys.argv[1], 'cpu')"
 _OPEN_SETFIT = "from setfit import SetFitModel; SetFitModel.from_pretrained(sys.argv[1], device='cpu')"
@@ -103,8 +102,7 @@ def _first_answer(opening: str, saved: Path, query: str) -> float:
 
 def _against_setfit(examples: LabelledTexts, test: LabelledTexts) -> Iterator[Race]:
     """SetFit's steps are alike, so some stand for all. `whole_setfit` runs them all."""
-    steps = math.ceil(2 * SETFIT_PAIRS * len(examples.texts) / _SETFIT_BATCH)
-    peer, seconds = trained_setfit(examples, _SETFIT_STEPS)
+    peer, seconds, share = trained_setfit(examples, _SETFIT_STEPS)
     against, theirs = f"SetFit {version('setfit')}", _accuracy(peer.predict, test)
     ours = _fitted(examples)
     check = _accuracies(_accuracy(ours.predict, test), theirs)
@@ -119,14 +117,14 @@ def _against_setfit(examples: LabelledTexts, test: LabelledTexts) -> Iterator[Ra
 
     for encoder, name in ((MINILM, "on all-MiniLM-L6-v2"), ("auto", "with our default encoders")):
         check = _accuracies(_accuracy(_fitted(examples, encoder).predict, test), theirs)
-        check += f"; SetFit ran {_SETFIT_STEPS} of its {steps} steps, and its time is scaled up"
+        check += f"; SetFit ran {share:.0%} of its steps, and its time is scaled up"
         our_time = typical(partial(_fitted, examples, encoder))
-        yield Race(f"Fit BANKING77 5-shot, {name}", against, our_time, seconds * steps / _SETFIT_STEPS, check)
+        yield Race(f"Fit BANKING77 5-shot, {name}", against, our_time, seconds / share, check)
 
 
 def whole_setfit() -> Iterator[dict[str, Any]]:
     examples, test = _intents()
-    peer, seconds = trained_setfit(examples)
+    peer, seconds, _ = trained_setfit(examples)
     yield {"seconds": seconds, "accuracy": _accuracy(peer.predict, test)}
 
 

@@ -19,7 +19,7 @@ from fsl_core.data.texts import LabelledTexts
 Encode = Callable[[Sequence[str]], np.ndarray]
 Predict = Callable[[Sequence[str]], np.ndarray]
 _EXPORT, _MOST_TOKENS, _BATCH = "Xenova/all-MiniLM-L6-v2", 256, 32
-SETFIT_PAIRS = 20  # `num_iterations`, as in SetFit's paper. Its library's default draws over nine times as many.
+_SETFIT_PAIRS = 20  # `num_iterations`, as in SetFit's paper. Its library's default draws over nine times as many.
 
 
 class OnnxExport:
@@ -53,8 +53,8 @@ def with_our_head(encode: Encode, examples: LabelledTexts) -> Predict:
     return lambda texts: logits(torch.from_numpy(encode(texts))[None])[0].argmax(-1).numpy()
 
 
-def trained_setfit(examples: LabelledTexts, steps: int = -1) -> tuple[Any, float]:
-    """The model and the seconds of its training, which is cut short if `steps` is given. Loading is not timed."""
+def trained_setfit(examples: LabelledTexts, steps: int = -1) -> tuple[Any, float, float]:
+    """The model, the seconds of its training, and the share of that training which `steps` allowed."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
@@ -62,5 +62,7 @@ def trained_setfit(examples: LabelledTexts, steps: int = -1) -> tuple[Any, float
     data = Dataset.from_dict({"text": list(examples.texts), "label": examples.labels.tolist()})
     with TemporaryDirectory() as folder:
         quiet = {"save_strategy": "no", "report_to": "none", "show_progress_bar": False}
-        trainer = Trainer(model, TrainingArguments(folder, num_iterations=SETFIT_PAIRS, max_steps=steps, **quiet), data)
-        return model, timed(trainer.train)[1]
+        trainer = Trainer(
+            model, TrainingArguments(folder, num_iterations=_SETFIT_PAIRS, max_steps=steps, **quiet), data
+        )
+        return model, timed(trainer.train)[1], trainer.st_trainer.state.epoch

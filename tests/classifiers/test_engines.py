@@ -98,6 +98,19 @@ def test_any_other_encoder_is_left_to_sentence_transformers(saved, file, change)
 
 
 @needs_onnxruntime
+def test_a_graph_is_built_once_and_needs_no_cache(monkeypatch, tmp_path):
+    def vectors(cache):
+        monkeypatch.setenv("FSL_CACHE", str(cache))
+        return encoders.SentenceVectors(MINILM, CPU)(SHORT[:1])
+
+    built = vectors(tmp_path)
+    [kept] = (tmp_path / "encoders").iterdir()
+    assert_array_equal(vectors(kept), built)  # a file, so no folder can be made in it
+    monkeypatch.delattr(engines, "_graph")
+    assert_array_equal(vectors(tmp_path), built)
+
+
+@needs_onnxruntime
 def test_a_cached_bert_answers_without_importing_transformers():
     load_encoder(MINILM, CPU, "")  # so that it is cached
     script = f"""

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
@@ -15,6 +16,7 @@ from safetensors import safe_open
 from tokenizers import Encoding, Tokenizer
 
 from fsl_core.classifiers.text.encoder_files import load_sentence_transformer, most_tokens, plain_bert_folder
+from fsl_core.files import atomic_write, cache_folder, fingerprint
 from fsl_core.hardware import gains_from_bfloat16
 
 
@@ -44,17 +46,14 @@ class Engine(ABC):
 class OnnxEngine(Engine):
     precision, _batch_tokens = "int8", 256  # a processor is fastest on what fits its cache
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, graph: bytes) -> None:
         import onnxruntime
 
-        from fsl_core.classifiers.text.bert_graph import BertGraph
-
         with safe_open(folder / "model.safetensors", "numpy") as weights:
-            model = BertGraph(json.loads((folder / "config.json").read_bytes()), weights).model
             self.table = np.asarray(weights.get_tensor("embeddings.word_embeddings.weight"), np.float32)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # threads take whole batches, and so never wait for each other
-        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.most_tokens = most_tokens(folder)
 
@@ -97,7 +96,27 @@ def load_engine(name: str, device: torch.device) -> Engine:
     """sentence-transformers takes seconds to import, so a BERT needs it only for its download."""
     if device.type != "cpu" or not find_spec("onnxruntime"):  # which has no build for Python 3.15 yet
         return TorchEngine(name, device)
-    if folder := plain_bert_folder(name):
-        return OnnxEngine(folder)
-    engine = TorchEngine(name, device)
-    return OnnxEngine(folder) if (folder := plain_bert_folder(name)) else engine
+    if not (folder := plain_bert_folder(name)):
+        engine = TorchEngine(name, device)
+        if not (folder := plain_bert_folder(name)):
+            return engine
+    return OnnxEngine(folder, _graph(folder) if Path(name).is_absolute() else _kept_graph(folder))
+
+
+def _graph(folder: Path) -> bytes:
+    from fsl_core.classifiers.text.bert_graph import BertGraph
+
+    with safe_open(folder / "model.safetensors", "numpy") as weights:
+        return bytes(BertGraph(json.loads((folder / "config.json").read_bytes()), weights).model.SerializeToString())
+
+
+def _kept_graph(snapshot: Path) -> bytes:
+    """A snapshot from the hub never changes, so its graph is built again only if the code that builds it has."""
+    code = Path(__file__).with_name("bert_graph.py").read_bytes()
+    path = cache_folder() / "encoders" / f"{fingerprint(str(snapshot), code)}.onnx"
+    if path.exists():
+        return path.read_bytes()
+    graph = _graph(snapshot)
+    with suppress(OSError), atomic_write(path) as file:  # a cache that cannot be written costs only time
+        file.write(graph)
+    return graph
