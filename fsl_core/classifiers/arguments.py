@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from fsl_core.errors import InputError
+from fsl_core.errors import InputError, SettingError
 
 MOST_CLASSES = 2_000
 
@@ -20,6 +20,12 @@ def one_column(X: Any, kind: str) -> list[Any]:
             raise InputError(f"expected a list of {kind}, but got a table of shape {tuple(X.shape)}")
         return list(np.asarray(X)[:, 0])
     return list(X)
+
+
+def check_how_many(n: Any) -> int:
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
+        raise SettingError(f"n={n!r} is not valid: give a whole number, at least 1")
+    return int(n)
 
 
 def label_list(y: Any) -> list[Any]:

@@ -3,8 +3,8 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,21 +12,27 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
+import torch.nn.functional as F
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from fsl_core.classifiers import storage
-from fsl_core.classifiers.arguments import label_array, label_list
+from fsl_core.classifiers.arguments import check_how_many, label_array, label_list
 from fsl_core.classifiers.calibration import calibrate, held_out_logits, one_hot_labels
 from fsl_core.classifiers.fitted_heads import HEADS
+from fsl_core.classifiers.novelty import least_cosines
 from fsl_core.classifiers.own import OwnHead
+from fsl_core.classifiers.picks import worth_labelling
+from fsl_core.classifiers.pool import PoolHead
 from fsl_core.errors import InputError, LabelWarning, SettingError, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.heads import Head, class_means, cosines
 from fsl_core.progress import progress
 
 MOST_EXAMPLES, MOST_KERNEL_EXAMPLES = 50_000, 12_000
+MOST_UNLABELLED, SAMPLE = 1_000_000, 5_000  # in a pool; and of those, how many are encoded and used
+NONE_OF_THESE = "none of these"
 Stored = dict[str, Tensor]  # what is kept of the examples, a row for each. Holds at least "vectors".
 
 
@@ -55,6 +61,13 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         """Takes one or more results of `_read`."""
 
     @abstractmethod
+    def _key(self, read: Any) -> int:
+        """Equal for copies of a result of `_read`."""
+
+    @abstractmethod
+    def _example_keys(self) -> set[int]: ...
+
+    @abstractmethod
     def _saved(self) -> tuple[dict[str, Any], Stored]: ...
 
     @classmethod
@@ -67,8 +80,16 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         """Like `_read`, with the classifier that is to answer: this one, if it must work `alone`."""
         return self, self._read(source, position)
 
+    def _stored_vectors(self, inputs: Sequence[Any]) -> Tensor:
+        """Vectors that stay valid when examples are added. `_for_the_head` turns them into those of `_encode`."""
+        return self._encode(inputs)["vectors"]
+
+    def _for_the_head(self, stored: Tensor) -> Tensor:
+        return stored
+
     def _begin(self) -> None:
         """Check the parameters, and fix whatever later vectors must share with the first."""
+        self._pool, self._pool_vectors, self._asked = dict[int, Any](), dict[int, Tensor](), dict[int, Tensor]()
         names = *HEADS, *self._more_heads
         if isinstance(self.head, Head):
             ours = [name for name, head in HEADS.items() if type(head) is type(self.head)]
@@ -104,12 +125,18 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     def _choose(self) -> None:
         """Settle whatever depends on all the examples, before the head is fitted."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the classes of these examples, forgetting any earlier ones."""
-        return self._become(self._fresh()._with(X, y))
+    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
+        """Learn the classes of these examples, forgetting any earlier ones.
+
+        `unlabelled` is a pool of inputs like the queries to come. `n_unlabelled_` says how many of them were used.
+        """
+        fresh = self._fresh()
+        if unlabelled is not None:
+            fresh._take_pool(unlabelled)
+        return self._become(fresh._with(X, y))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Add examples, of old classes or new. Equals fitting on everything at once.
+        """Add examples, of old classes or new. Equals fitting on everything at once, with the same pool.
 
         `classes`, if given, lists every class: those with nothing to learn from yet get a probability of zero.
         """
@@ -134,9 +161,9 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         check_is_fitted(self)
         return self._each(X, lambda _, vectors: vectors, self._n_features_out, dtype=np.float32, alone=True)
 
-    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any, unlabelled: Any = None) -> np.ndarray:
         """`fit`, and then the examples' vectors, without encoding them twice."""
-        return self.fit(X, y).examples_["vectors"].numpy().copy()
+        return self.fit(X, y, unlabelled).examples_["vectors"].numpy().copy()
 
     @property
     def _n_features_out(self) -> int:
@@ -146,15 +173,16 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     def answers(self, X: Any) -> pd.DataFrame:
         """The `label`, its `probability`, the `novelty` and the `status` of each input, under the index of `X`.
 
-        The status is "ok", or names why the row has no answer.
+        The status is "ok"; or "none of these", beside the best label; or names why the row has no answer.
         """
 
         def answer(reader: Self, vectors: Tensor) -> Tensor:
             probabilities = reader._probabilities(vectors)
-            return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), reader._novelty(vectors)], dim=1)
+            outside = (cosines(vectors, reader._means) < reader._least_cosines).all(-1)
+            return torch.stack([probabilities.argmax(-1), probabilities.amax(-1), reader._novelty(vectors), outside], 1)
 
         refused: dict[int, str] = {}
-        winners, probability, novelty = self._each(X, answer, 3, refused=refused).T
+        winners, probability, novelty, outside = self._each(X, answer, 4, refused=refused).T
         labels = pd.Series(self.classes_[winners.astype(int)])
         status = pd.Series([refused.get(row, "ok") for row in range(len(labels))], dtype=str)
         frame = pd.DataFrame({"label": labels, "probability": probability, "novelty": novelty})
@@ -162,8 +190,60 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
             if labels.dtype.kind in "iub":  # a type that can be missing, so that the label 7 does not become 7.0
                 frame["label"] = labels.convert_dtypes()
             frame = frame.where(status == "ok", axis=0)
-        frame["status"] = status
-        return frame.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else frame
+        frame["status"] = status.mask(outside == 1, NONE_OF_THESE)
+        return _indexed_like(X, frame)
+
+    def explain(self, X: Any, n: int = 3) -> pd.DataFrame:
+        """`n` lines for each input, under its index: its two likeliest classes, beside each of its nearest examples.
+
+        `example` is a position among the examples, and `similarity` a cosine.
+        """
+        check_is_fitted(self)
+        distinct = torch.from_numpy(np.unique(self.first_copy_))
+        n = min(check_how_many(n), len(distinct))
+
+        def answer(reader: Self, vectors: Tensor) -> Tensor:
+            similarity, nearest = cosines(vectors, reader.examples_["vectors"][distinct].to(vectors.device)).topk(n)
+            return torch.cat([_two_likeliest(reader._probabilities(vectors)), similarity, nearest], dim=1)
+
+        likeliest, similarity, nearest = np.hsplit(self._each(X, answer, 4 + 2 * n), [4, 4 + n])
+        rows, examples = np.arange(len(likeliest)).repeat(n), distinct.numpy()[nearest.astype(int).ravel()]
+        frame = self._with_runner_up(likeliest).iloc[rows]
+        frame = frame.assign(example=examples, example_label=self.labels_[examples], similarity=similarity.ravel())
+        return _indexed_like(X, frame)
+
+    @torch.no_grad()
+    def to_label(self, pool: Any, n: int = 20) -> pd.DataFrame:
+        """The `n` inputs of `pool` that are most worth a label, the best first, with their two likeliest classes.
+
+        The index is the position in `pool`, or its own index. Copies and unusable inputs are passed over.
+        """
+        check_is_fitted(self)
+        n, inputs = check_how_many(n), self._inputs(pool)
+        sample = self._sample(inputs, self._example_keys())
+        reads = {key: read for key, (_, read) in sample.items()}
+        self._asked = self._encoded_once(reads, self._pool_vectors | self._asked)
+        positions, likeliest = list[int](), np.zeros((0, 4))
+        if keys := list(self._asked):
+            vectors = self._for_the_head(torch.stack(list(self._asked.values()))).to(self._means.device)
+            picks = worth_labelling(vectors, probabilities := self._probabilities(vectors), n)
+            positions = [sample[keys[pick]][0] for pick in picks]
+            likeliest = _two_likeliest(probabilities[picks]).cpu().numpy()
+        frame = self._with_runner_up(likeliest).set_axis(pd.Index(positions, dtype=int))
+        frame.insert(0, "input", pd.Series([inputs[at] for at in positions], frame.index, object))
+        return _indexed_like(pool, frame)
+
+    def _with_runner_up(self, likeliest: np.ndarray) -> pd.DataFrame:
+        first, second = self.classes_[likeliest[:, :2].astype(int).T]
+        second = second if len(self.classes_) > 1 else None
+        return pd.DataFrame(
+            {
+                "label": first,
+                "probability": likeliest[:, 2],
+                "runner_up": second,
+                "runner_up_probability": likeliest[:, 3],
+            }
+        )
 
     @torch.no_grad()
     def held_out_answers(self) -> pd.DataFrame:
@@ -174,7 +254,7 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         """
         check_is_fitted(self)
         (vectors, numbers, copies), answers = self._support(), dict[int, tuple[Any, float]]()
-        for rows, logits in held_out_logits(self._head(), vectors, numbers, copies):
+        for rows, logits in held_out_logits(self._head_with_pool(), vectors, numbers, copies):
             probability, winners = (self.sharpness_ * logits).softmax(-1).max(-1)
             found = zip(self.classes_[self._learnt[winners].numpy()], probability.tolist(), strict=True)
             answers.update(zip(copies[rows].tolist(), found, strict=True))
@@ -257,11 +337,59 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         identities = enumerate(examples[self._identity].numpy())
         self.first_copy_ = np.array([seen.setdefault(identity.tobytes(), row) for row, identity in identities])
         self._choose()
-        (vectors, numbers, copies), head = self._support(), self._head()
-        self.sharpness_ = calibrate(head, vectors, numbers, copies).sharpness
+        self._encode_pool()
+        vectors, numbers, copies = self._support()
+        self.sharpness_ = calibrate(self._head(), vectors, numbers, copies).sharpness
         one_hot = one_hot_labels(numbers, vectors)
-        self._logits, self._means = head.fit(vectors[None], one_hot[None]), class_means(vectors, one_hot)
+        self._logits = self._head_with_pool().fit(vectors[None], one_hot[None])
+        self._means, self._least_cosines = class_means(vectors, one_hot), least_cosines(vectors, one_hot, len(copies))
         return self
+
+    def _take_pool(self, unlabelled: Any) -> None:
+        if self.head_ != "kernel":
+            raise SettingError("only the kernel head learns from unlabelled inputs: leave `head` at its default")
+        inputs = self._inputs(unlabelled)
+        self._pool = {key: read for key, (_, read) in self._sample(inputs).items()}
+        if inputs and not self._pool:
+            self._example(inputs[0], 0)
+
+    def _sample(self, inputs: Sequence[Any], without: Collection[int] = ()) -> dict[int, tuple[int, Any]]:
+        """Keys to positions and read inputs. A key is a hash, so the lowest are a fair sample in any order of inputs."""
+        if len(inputs) > MOST_UNLABELLED:
+            raise InputError(f"the pool has {len(inputs):,} inputs, and the limit is {MOST_UNLABELLED:,}")
+        usable: dict[int, tuple[int, Any]] = {}
+        for chunk in self._chunks(inputs, "Reading"):
+            for source, position in chunk:
+                with suppress(UnusableError):
+                    if (key := self._key(read := self._read(source, position))) not in without:
+                        usable.setdefault(key, (position, read))
+            usable = dict(sorted(usable.items())[:SAMPLE])
+        return usable
+
+    def _encoded_once(self, reads: dict[int, Any], known: dict[int, Tensor]) -> dict[int, Tensor]:
+        """Stored vectors, by key, of those inputs that the encoder can read."""
+        new = {}
+        for key, read in reads.items():
+            if key not in known and self._can_encode(read):
+                new[key] = read
+        parts = (self._stored_vectors([read for read, _ in chunk]) for chunk in self._chunks(list(new.values())))
+        known = known | dict(zip(new, (vector.clone() for part in parts for vector in part), strict=True))
+        return {key: known[key] for key in reads if key in known}
+
+    def _can_encode(self, read: Any) -> bool:
+        return True
+
+    def _encode_pool(self) -> None:
+        if not self._pool_vectors:
+            self._pool_vectors = self._encoded_once(self._pool, {})
+        self.n_unlabelled_ = len(self._pool_vectors.keys() - self._example_keys()) if self._pool_vectors else 0
+
+    def _head_with_pool(self) -> Head:
+        if not self.n_unlabelled_:
+            return self._head()
+        labelled = self._example_keys()
+        pool = torch.stack([vector for key, vector in self._pool_vectors.items() if key not in labelled])
+        return PoolHead(self._for_the_head(pool).to(resolve_device(self.device)))
 
     def _support(self) -> tuple[Tensor, Tensor, Tensor]:
         """The vectors and class numbers of the examples and then the prior, and each of those examples' first copy.
@@ -282,9 +410,9 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         with at_position(position):
             return self._read(source, position)
 
-    def _chunks(self, inputs: Sequence[Any]) -> Iterator[list[tuple[Any, int]]]:
+    def _chunks(self, inputs: Sequence[Any], title: str = "Encoding") -> Iterator[list[tuple[Any, int]]]:
         """Each input with its position, a chunk at a time."""
-        with progress("Encoding", len(inputs)) as bar:
+        with progress(title, len(inputs)) as bar:
             for first in range(0, len(inputs), self._chunk):
                 chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]
                 yield chunk
@@ -328,6 +456,17 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def _novelty(self, vectors: Tensor) -> Tensor:
         return (1 - cosines(vectors, self._means).amax(-1)).clamp_min(0).double()
+
+
+def _two_likeliest(probabilities: Tensor) -> Tensor:
+    """`[inputs, 4]`: two class numbers, then their probabilities. Ties fall as in `predict`."""
+    values, numbers = F.pad(probabilities, (0, 1)).sort(descending=True, stable=True)
+    return torch.cat([numbers[:, :2].clamp_max(probabilities.shape[1] - 1), values[:, :2]], dim=1)
+
+
+def _indexed_like(X: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame's index holds positions in `X`."""
+    return frame.set_axis(X.index[frame.index]) if isinstance(X, pd.Series | pd.DataFrame) else frame
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from fsl_core.models.induction import InductionHead, route
 from fsl_core.models.views import whitening
 
 _GAMMA, _RIDGE, _MEAN_WEIGHT, _SMALL_CLASS_BONUS = 2.0, 0.05, 0.7, 0.5
+_GUESS_RIDGE = 0.2
 _AGREEMENT = 5
 _SHRINKAGE = 0.7
 
@@ -27,18 +28,23 @@ class KernelHead(Head):
     """Kernel ridge regression on the labels, plus the cosine to each class's mean."""
 
     def fit(self, support: Tensor, labels: Tensor) -> Fitted:
-        support = _unit(support)
-        gram = _kernel(support, support).mT  # symmetric, and in the layout that is factored in place
+        return self.fit_with_guesses(support, labels, support[:, :0], labels[:, :0])
+
+    def fit_with_guesses(self, support: Tensor, labels: Tensor, others: Tensor, guesses: Tensor) -> Fitted:
+        """`others` join the regression under a larger ridge. They stay out of the means, which strays would drag."""
+        points, targets = _unit(torch.cat([support, others], dim=1)), torch.cat([labels, guesses], dim=1)
+        gram = _kernel(points, points).mT  # symmetric, and in the layout that is factored in place
         if gram.requires_grad:  # the backward pass needs it as it is
             gram = gram.clone()
-        gram.diagonal(dim1=-2, dim2=-1).add_(_RIDGE)
+        ridges = [_RIDGE] * support.shape[1] + [_GUESS_RIDGE] * others.shape[1]
+        gram.diagonal(dim1=-2, dim2=-1).add_(gram.new_tensor(ridges))
         lower = torch.linalg.cholesky(gram, out=None if gram.requires_grad else gram)
         weights = torch.linalg.solve_triangular(
-            lower.mT, torch.linalg.solve_triangular(lower, labels, upper=False), upper=True
+            lower.mT, torch.linalg.solve_triangular(lower, targets, upper=False), upper=True
         )
         noise = labels.sum(-2, keepdim=True).rsqrt()  # a class with few examples scores lower on its own queries
         bonus = _SMALL_CLASS_BONUS * (noise - noise.amin(-1, keepdim=True))
-        return partial(_kernel_logits, support, weights, class_means(support, labels), bonus)
+        return partial(_kernel_logits, points, weights, class_means(_unit(support), labels), bonus)
 
 
 def _kernel(points: Tensor, support: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from fsl_core.classifiers.own import OwnEncoder, frozen, name_of
 from fsl_core.data.pictures import flat_side
 from fsl_core.data.pixels import to_pixels
 from fsl_core.errors import InputError, SettingError
+from fsl_core.files import fingerprint
 from fsl_core.hardware import resolve_device
 from fsl_core.models.heads import Head
 from fsl_core.models.pixel_encoder import PixelEncoder
@@ -46,16 +47,17 @@ class GlyphClassifier(FewShotClassifier):
 
     An image is a path, a Pillow image, or an array: `[height, width]`, with colours first or last, or a flat square.
     Scans and phone pictures are cleaned first. `encoder` may be a VAE that you have trained, or your own function or
-    module from drawings `[n, 1, 28, 28]` to vectors. `head` is a name or your own `Head`.
+    module from drawings `[n, 1, 28, 28]` to vectors. `head` is a name or your own `Head`; `"auto"` is
+    `"mean"`, or `"kernel"` with a pool of unlabelled drawings.
     """
 
-    _chunk, _identity = 256, "drawings"
+    _chunk, _identity, _more_heads = 256, "drawings", ("auto",)
 
     def __init__(
         self,
         device: str | torch.device = "auto",
         encoder: nn.Module | Callable[[Tensor], Any] | None = None,
-        head: str | Head = "mean",
+        head: str | Head = "auto",
     ) -> None:
         self.device, self.encoder, self.head = device, encoder, head
 
@@ -72,6 +74,7 @@ class GlyphClassifier(FewShotClassifier):
 
     def _begin(self) -> None:
         super()._begin()
+        self.head_ = "mean" if self.head_ == "auto" else self.head_
         encoder, device = self.encoder, resolve_device(self.device)
         self._own_vae = frozen(encoder, device) if isinstance(encoder, GlobalClassVAE) else None
         encoder = self._own_vae.encoder if self._own_vae else encoder
@@ -80,6 +83,10 @@ class GlyphClassifier(FewShotClassifier):
                 raise SettingError("this encoder was trained on plainly resized images, and would get redrawn ones")
             encoder = _Viewed(encoder)
         self._own = None if encoder is None else OwnEncoder(encoder, device, name_of(self.encoder))
+
+    def _take_pool(self, unlabelled: Any) -> None:
+        self.head_ = "kernel" if self.head == "auto" else self.head_
+        super()._take_pool(unlabelled)
 
     @property
     def _vae(self) -> GlobalClassVAE:
@@ -97,6 +104,12 @@ class GlyphClassifier(FewShotClassifier):
     def _read(self, source: Any, position: int) -> np.ndarray:
         return read_drawing(source, position)
 
+    def _key(self, read: np.ndarray) -> int:
+        return int(fingerprint(read.tobytes()), 16)
+
+    def _example_keys(self) -> set[int]:
+        return set(map(self._key, self.examples_["drawings"].numpy()))
+
     def _encode(self, inputs: Sequence[np.ndarray]) -> Stored:
         return self._seen(torch.from_numpy(np.stack(inputs)))
 
@@ -111,9 +124,13 @@ class GlyphClassifier(FewShotClassifier):
     def _saved(self) -> tuple[dict[str, Any], Stored]:
         if self._own:
             raise self._unsaved(f"encoder, {self._own.name}")
-        return {}, {"drawings": self.examples_["drawings"]}  # not vectors, which a better model would outdate
+        tensors = {"drawings": self.examples_["drawings"]}  # not vectors, which a better model would outdate
+        if self._pool:
+            tensors["pool"] = torch.from_numpy(np.stack(list(self._pool.values())))
+        return {}, tensors
 
     @classmethod
     def _restored(cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device) -> tuple[Self, Stored]:
         classifier = cls(device, head=settings.get("head", "mean"))._fresh()
+        classifier._pool = {classifier._key(drawing): drawing for drawing in np.asarray(tensors.get("pool", []))}
         return classifier, classifier._seen(tensors["drawings"])

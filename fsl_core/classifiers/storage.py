@@ -12,7 +12,7 @@ from torch import Tensor
 from fsl_core.errors import InputError
 from fsl_core.files import atomic_write, fingerprint
 
-FORMAT = 2  # 1 is still read
+FORMAT = 3  # 1 and 2 are still read
 
 
 def _checksum(settings: str, tensors: dict[str, Tensor]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -86,6 +87,15 @@ class TextClassifier(FewShotClassifier):
             raise DataError(f"{path} needs the encoder in {folder}, which is gone. Use load(path, encoder=NEW_FOLDER).")
         return cls._opened(settings, tensors, device)
 
+    def explain(self, X: Any, n: int = 3) -> pd.DataFrame:
+        """`n` lines for each text, under its index: its two likeliest classes, beside each of its nearest examples.
+
+        `example` is a position among the examples, and `similarity` a cosine. `example_text` is missing for examples
+        that were loaded from a file which keeps no texts.
+        """
+        lines = super().explain(X, n)
+        return lines.assign(example_text=np.array(self._shown, object)[lines.example])
+
     def _begin(self) -> None:
         super()._begin()
         trained = isinstance(getattr(self.encoder, "head", None), InductionHead)
@@ -98,6 +108,7 @@ class TextClassifier(FewShotClassifier):
         if self.encoder in ("", None):
             raise SettingError(f"encoder={self.encoder!r} is not valid: give {AUTO!r}, a name, a folder or your own")
         self._texts = [] if self.encoder == AUTO and self.head_ != "induction" else None
+        self._shown = list[str | None]()
         self._languages = Counter() if isinstance(self.encoder, str | Path) else None
 
     # The encoder
@@ -112,6 +123,7 @@ class TextClassifier(FewShotClassifier):
         else:
             self._encoder = OwnEncoder(self.encoder, resolve_device(self.device))
         self.encoder_, self._described = self._encoder.name, dict[str, Tensor]()
+        self._pool_vectors, self._asked = {}, {}
 
     @torch.no_grad()
     def _vectors_of(self, texts: Sequence[str], name: str) -> Tensor:
@@ -119,6 +131,12 @@ class TextClassifier(FewShotClassifier):
 
     def _encode(self, inputs: Sequence[str]) -> Stored:
         return {"vectors": self._vectors_of([self._spelt(text) for text in inputs], self.encoder_)}
+
+    def _stored_vectors(self, inputs: Sequence[str]) -> Tensor:
+        return self._vectors_of([self._spelt(text) for text in inputs], self._encoder.name)
+
+    def _for_the_head(self, stored: Tensor) -> Tensor:
+        return stored if self.encoder_ == self._encoder.name else centred_part(stored)
 
     def _head(self) -> Head:
         if self.head_ != "induction":
@@ -136,6 +154,19 @@ class TextClassifier(FewShotClassifier):
 
     def _read(self, source: Any, position: int) -> str:
         return self._checked(source, f"the text at position {position}")
+
+    def _key(self, read: str) -> int:
+        return identity(read)
+
+    def _example_keys(self) -> set[int]:
+        return set(self.examples_["identities"].tolist())
+
+    def _can_encode(self, read: str) -> bool:
+        try:
+            self._query(read, 0, alone=True)
+        except UnusableError:
+            return False
+        return True
 
     def _checked(self, source: Any, name: str) -> str:
         return checked_text(source, name) if self._languages is None else plain_text(source, name)
@@ -189,6 +220,7 @@ class TextClassifier(FewShotClassifier):
         """A failure is kept too, or each further text would wait for the download again."""
         if self._abroad is None:
             abroad = copy(self)
+            abroad._pool = {}  # or one query would wait for all of it to be encoded again
             try:
                 abroad._use(MULTILINGUAL)
                 self._abroad = abroad._fitted(abroad._encoded(self._texts or []))
@@ -201,6 +233,7 @@ class TextClassifier(FewShotClassifier):
     def _added(self, inputs: Sequence[Any]) -> Stored:
         check_descriptions(self.descriptions, self.classes_.tolist())
         texts, chosen = [self._example(source, at) for at, source in enumerate(inputs)], ""
+        self._shown = [*self._shown, *texts]
         if self._languages is not None:
             seen = set(self.examples_["identities"].tolist() if hasattr(self, "examples_") else [])
             new = {key: text for text in reversed(texts) if (key := identity(text)) not in seen}  # the first copies
@@ -244,7 +277,7 @@ class TextClassifier(FewShotClassifier):
             read = [self._description(text, self.classes_[number]) for text, number in new.items()]
             self._described = self._described | dict(zip(new, self._vectors_of(read, self._encoder.name), strict=True))
         vectors = torch.stack([self._described[text] for text in sentences.values()])
-        return vectors if self.encoder_ == self._encoder.name else centred_part(vectors), torch.tensor(list(sentences))
+        return self._for_the_head(vectors), torch.tensor(list(sentences))
 
     def _description(self, source: Any, label: Any) -> str:
         name, encoder = f"the description of {label}", self._encoder
@@ -267,7 +300,10 @@ class TextClassifier(FewShotClassifier):
         tensors = {"vectors": self.examples_["encoded"], "identities": self.examples_["identities"]}
         if self._texts is not None:  # as a tensor, since the settings' size is limited
             settings |= {"encoder": AUTO, "source": encoder.name}
-            tensors["texts"] = torch.frombuffer(bytearray(json.dumps(self._texts).encode()), dtype=torch.uint8)
+            tensors |= {"texts": _packed(self._texts), "pool texts": _packed(list(self._pool.values()))}
+        if self._pool_vectors:
+            tensors["pool"] = torch.stack(list(self._pool_vectors.values()))
+            tensors["pool identities"] = torch.tensor(list(self._pool_vectors))
         return settings, {**tensors, "probe": encoder.probe}
 
     @classmethod
@@ -278,6 +314,19 @@ class TextClassifier(FewShotClassifier):
         classifier._use(settings.get("source", ""))
         cast(NamedEncoder, classifier._encoder).require(tensors["probe"], settings.get("weights", ""))
         classifier._languages = None if languages is None else Counter(languages)
-        classifier._texts = json.loads(tensors["texts"].numpy().tobytes()) if "texts" in tensors else None
+        classifier._texts = _unpacked(tensors["texts"]) if "texts" in tensors else None
+        classifier._shown = [*(classifier._texts or [None] * len(tensors["vectors"]))]
+        if "pool texts" in tensors:
+            classifier._pool = {identity(text): text for text in _unpacked(tensors["pool texts"])}
+        if "pool" in tensors:
+            classifier._pool_vectors = dict(zip(tensors["pool identities"].tolist(), tensors["pool"], strict=True))
         identities = tensors.get("identities", torch.arange(len(tensors["vectors"])))
         return classifier, {"encoded": tensors["vectors"], "identities": identities}
+
+
+def _packed(texts: list[str]) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(texts).encode()), dtype=torch.uint8)
+
+
+def _unpacked(packed: Tensor) -> list[str]:
+    return list(json.loads(packed.numpy().tobytes()))

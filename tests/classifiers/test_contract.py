@@ -191,7 +191,7 @@ def rewritten(path, **changes):
         (lambda path: b"", "damaged"),
         (lambda path: path.read_bytes()[:-1] + b"\x55", "checksum"),
         (lambda path: rewritten(path, settings=json.dumps({"labels": []})), "checksum"),
-        (lambda path: rewritten(path, format="3"), "format 3, from a newer"),
+        (lambda path: rewritten(path, format="4"), "format 4, from a newer"),
         (lambda path: rewritten(path, kind="OtherClassifier"), "holds a OtherClassifier"),
         (lambda path: safetensors.torch.save({}), "not a saved classifier"),
     ],
