@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.15
+  - python=3.14
   - make
   - nodejs=26
   - pip

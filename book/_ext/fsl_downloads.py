@@ -14,7 +14,9 @@ def write_downloads(app: Sphinx, address: str | None) -> None:
     for name in templated():
         (sources / "book" / name).write_text(fill(name, plain=True, address=address), "utf-8")
 
-    advice = "Run this once, on Python 3.15." + ("" if address else " The dot stands for the folder of your clone.")
+    advice = "Run this once, on Python 3.14 or later." + (
+        "" if address else " The dot stands for the folder of your clone."
+    )
     for path in sources.glob("notebooks/*.ipynb"):
         chapter = nbformat.read(Path(app.srcdir) / "notebooks" / path.name, 4)
         install = nbformat.v4.new_code_cell(f'# {advice}\n%pip install --quiet "{requirement(address)}"', id="install")

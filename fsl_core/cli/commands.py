@@ -1,4 +1,4 @@
-"""The `fsl` command. Its imports are lazy, so that `--help` is quick."""
+"""The `fsl` command. Each action imports what it needs, so that `--help` is quick."""
 
 import argparse
 import sys
@@ -8,12 +8,6 @@ from pathlib import Path
 from fsl_core.cli.classify import classify
 from fsl_core.cli.classify_options import add_arguments
 from fsl_core.errors import FslError
-lazy from fsl_core.cli.gpu_check import MIXED_TOLERANCE, TOLERANCE, disagreements, mixed_disagreement, timings
-lazy from fsl_core.experiments.catalogue import book_rows, results, ship
-lazy from fsl_core.experiments.tables import KEY, score_rows, tabulate
-lazy from fsl_core.hardware import resolve_device
-lazy from fsl_core.runs.scheduling import reproduce
-lazy from fsl_core.runs.workers import Cluster, Processes, ThisProcess, Workers
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -71,6 +65,11 @@ def _book(options: argparse.Namespace) -> None:
 
 
 def _reproduce(options: argparse.Namespace) -> None:
+    from fsl_core.experiments.catalogue import book_rows, results
+    from fsl_core.experiments.tables import KEY, score_rows, tabulate
+    from fsl_core.runs.scheduling import reproduce
+    from fsl_core.runs.workers import Cluster, Processes, ThisProcess, Workers
+
     rows = book_rows(*options.tables, budget=options.budget)
     workers: Workers
     if options.scheduler:
@@ -85,6 +84,9 @@ def _reproduce(options: argparse.Namespace) -> None:
 
 
 def _check_gpu(options: argparse.Namespace) -> None:
+    from fsl_core.cli.gpu_check import MIXED_TOLERANCE, TOLERANCE, disagreements, mixed_disagreement, timings
+    from fsl_core.hardware import resolve_device
+
     device = resolve_device(options.device)
     errors = disagreements(device)
     print(errors.to_string(float_format="{:.1e}".format, header=False), flush=True)
@@ -97,4 +99,6 @@ def _check_gpu(options: argparse.Namespace) -> None:
 
 
 def _ship(options: argparse.Namespace) -> None:
+    from fsl_core.experiments.catalogue import ship
+
     ship()

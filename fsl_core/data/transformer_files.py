@@ -2,15 +2,17 @@
 
 import hashlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from tokenizers import Tokenizer
-lazy from transformers import AutoModel, PreTrainedModel
-lazy from transformers.utils import logging
 
 from fsl_core.data.hub import hub_file
 from fsl_core.errors import DataError
 from fsl_core.files import fingerprint
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 _FILES = ("config.json", "model.safetensors", "tokenizer.json")
 
@@ -32,6 +34,9 @@ def transformer_fingerprint(name: str) -> str:
 
 def load_transformer(name: str) -> tuple[PreTrainedModel, Tokenizer]:
     """A new copy of the model in float32, and a tokeniser that neither pads nor cuts."""
+    from transformers import AutoModel  # takes seconds to import
+    from transformers.utils import logging
+
     _, weights, vocabulary = _files(name)
     bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()  # it would be stored in notebooks

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.figure import Figure
 
 from fsl_core.errors import SettingError
 from fsl_core.experiments.estimates import Estimate, check_paired
@@ -16,7 +16,9 @@ from fsl_core.experiments.export.latex import latex_tables
 from fsl_core.experiments.tables import Row, samples_of, score_rows, tabulate
 from fsl_core.runs import Runs
 from fsl_core.training.intervals import mean_and_interval
-lazy from fsl_core.experiments.export.figure import dot_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = ["Estimate", "Report"]
 
@@ -157,6 +159,8 @@ class Report:
 
         It is also saved to `path`, if given, in the format of its suffix: `.pdf`, `.svg` or `.png`.
         """
+        from fsl_core.experiments.export.figure import dot_figure  # matplotlib is slow to import
+
         figure = dot_figure(self.against(against), zero=True) if against else dot_figure(self.frame)
         if path:
             figure.savefig(Path(path).expanduser())

@@ -4,8 +4,8 @@ import logging
 import warnings
 
 import numpy as np
+import onnx
 import torch
-lazy import onnx
 
 from fsl_core.book.playground.graphs import Graph
 

@@ -7,8 +7,6 @@ from io import StringIO
 from pathlib import Path
 from typing import Any, Self
 
-lazy from pyarrow import ArrowException, parquet
-
 from fsl_core.classifiers.files.formats.decoding import read_text
 from fsl_core.classifiers.files.formats.table import (
     MOST_BYTES,
@@ -106,6 +104,8 @@ def _table(records: Iterable[tuple[int, Any]], names: Sequence[str]) -> Table:
 
 
 def read_parquet(path: Path, names: Sequence[str], encoding: str) -> Table:
+    from pyarrow import ArrowException, parquet  # slow to import
+
     try:
         with parquet.ParquetFile(path) as file:
             about = file.metadata
