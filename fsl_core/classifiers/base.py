@@ -412,6 +412,9 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def _chunks(self, inputs: Sequence[Any], title: str = "Encoding") -> Iterator[list[tuple[Any, int]]]:
         """Each input with its position, a chunk at a time."""
+        if len(inputs) == 1:  # even a bar that never shows would slow one query
+            yield [(inputs[0], 0)]
+            return
         with progress(title, len(inputs)) as bar:
             for first in range(0, len(inputs), self._chunk):
                 chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]

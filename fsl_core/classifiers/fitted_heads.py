@@ -44,7 +44,7 @@ class KernelHead(Head):
         )
         noise = labels.sum(-2, keepdim=True).rsqrt()  # a class with few examples scores lower on its own queries
         bonus = _SMALL_CLASS_BONUS * (noise - noise.amin(-1, keepdim=True))
-        return partial(_kernel_logits, points, weights, class_means(_unit(support), labels), bonus)
+        return partial(_kernel_logits, points, weights, _unit(class_means(_unit(support), labels)), bonus)
 
 
 def _kernel(points: Tensor, support: Tensor) -> Tensor:
@@ -52,7 +52,8 @@ def _kernel(points: Tensor, support: Tensor) -> Tensor:
 
 
 def _kernel_logits(support: Tensor, weights: Tensor, means: Tensor, bonus: Tensor, queries: Tensor) -> Tensor:
-    scores = _kernel(_unit(queries), support) @ weights + _MEAN_WEIGHT * cosines(queries, means) + bonus
+    queries = _unit(queries)
+    scores = _kernel(queries, support) @ weights + _MEAN_WEIGHT * (queries @ means.mT) + bonus
     return 7.5 * F.softplus(scores + 0.1, beta=10).log()  # a power law calibrates better than a softmax of the scores
 
 
