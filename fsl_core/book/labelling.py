@@ -17,7 +17,7 @@ from fsl_core.classifiers.labelling import Labelling
 from fsl_core.data.pictures import opened
 from fsl_core.errors import FslError, UnusableError
 
-_LIKELIEST, _PICTURE = 5, 480  # buttons, and pixels along a drawing's longer side
+_AT_ONCE, _LIKELIEST, _PICTURE = 6, 5, 480  # picks, buttons, and pixels along a drawing's longer side
 _SCRIPTS = "playground/page/elements.js", "labelling.js"
 
 
@@ -37,7 +37,7 @@ class LabellingWidget(anywidget.AnyWidget):
         super().__init__()
         drawings = isinstance(classifier, GlyphClassifier)
         self.labelling = Labelling(classifier, pool, path, "file" if drawings else "text")
-        self._turn, self._queue = 0, list[Any]()  # the pick on show, and the one after it
+        self._turn, self._queue = 0, list[Any]()  # the pick on show, and those after it
         self._catch_up()
         self._show("")
         self.on_msg(lambda _, request, buffers: self.respond(**request))
@@ -73,9 +73,10 @@ class LabellingWidget(anywidget.AnyWidget):
         return f"Took back “{label}”." if label else "Took back the skip."
 
     def _catch_up(self) -> None:
-        """Learn the file's labels, and pick what follows the pick on show."""
+        """Learn the file's labels. Picking reads the whole pool, so it is done for a few picks at once."""
         self.labelling.refit()
-        self._queue = list(dict.fromkeys([*self._queue[:1], *self.labelling.picks(2).input]))[:2]
+        if len(self._queue) < 2:
+            self._queue = list(dict.fromkeys([*self._queue, *self.labelling.picks(_AT_ONCE).input]))
 
     def _show(self, message: str) -> None:
         self._turn += 1

@@ -18,8 +18,8 @@ from fsl_core.errors import InputError, LabelWarning, UnusableError
 def fit_examples[Classifier: FewShotClassifier](
     classifier: Classifier, examples: Examples, pool: Queries | None = None
 ) -> Classifier:
-    """`fit`, with errors that name the file and its row."""
-    unlabelled = pool.sound().tolist() if pool and pool.inputs else None
+    """`fit`, with errors that name the file and its row. Only the kernel head can learn from the pool."""
+    unlabelled = pool.sound().tolist() if pool and pool.inputs and classifier.head == "kernel" else None
     with _naming([examples]):
         return classifier.fit(examples.inputs, examples.labels, unlabelled=unlabelled)
 
@@ -74,9 +74,9 @@ def explain_answers(
     classifier: FewShotClassifier, queries: Queries, answers: pd.DataFrame, names: Sequence[str] = (), n: int = 3
 ) -> pd.DataFrame:
     """The `n` nearest examples of each of these `answers` that has a label. `names` has each example's text or file."""
-    lines = classifier.explain(queries.sound()[answers.index[answers.label.notna()]], n)
+    lines = classifier.explain(queries.sound().loc[answers.index[answers.label.notna()]], n)
+    asked = queries.columns.iloc[lines.index, :1].reset_index(drop=True)
+    lines = lines.reset_index(drop=True)
     numbered = "number " + (lines.example + 1).astype(str)  # all that some saved classifiers know of an example
-    named = lines.example.map(dict(enumerate(names))) if names else lines.get("example_text", numbered)
-    lines = lines.assign(example=named).drop(columns="example_text", errors="ignore")
-    lines.insert(0, queries.columns.columns[0], queries.columns.iloc[lines.index, 0].to_numpy())
-    return lines
+    named = lines.example.map(dict(enumerate(names))) if names else lines.get("example_text", numbered).fillna(numbered)
+    return asked.join(lines.assign(example=named).drop(columns="example_text", errors="ignore"))

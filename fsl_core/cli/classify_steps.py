@@ -41,6 +41,9 @@ def run(options: Namespace) -> int:
         _report(f"{file.path.name}: {len(part.labels):,} of {counted(len(file.table.rows), 'row')} labelled.")
     _report(*label_notes(classifier, later))
     classifier = with_examples(classifier, later)
+    if given and options.pool:
+        remark = "" if classifier.head == "kernel" else " Only --head kernel learns from a pool."
+        _report(f"Learnt from {classifier.n_unlabelled_:,} unlabelled, of {len(pool.inputs):,} in the pool.{remark}")
     names = _reviewed(Review.of(classifier, given, *later)) if given else []
 
     if options.save:
