@@ -18,6 +18,7 @@ from benchmarks.timing import Race, in_turns, require, timed, typical
 from fsl_core import GlyphClassifier, TextClassifier
 from fsl_core.classifiers.text.encoder_files import load_sentence_transformer
 from fsl_core.classifiers.text.encoders import MINILM
+from fsl_core.classifiers.text.languages import ENGLISH, language
 from fsl_core.data.arsc import load_arsc_targets
 from fsl_core.data.own_drawings import STROKES, draw_character
 from fsl_core.data.texts import LabelledTexts, load_intent_split
@@ -31,10 +32,17 @@ _OPEN_OURS = "from fsl_core import TextClassifier; TextClassifier.load(sys.argv[
 _OPEN_SETFIT = "from setfit import SetFitModel; SetFitModel.from_pretrained(sys.argv[1], device='cpu')"
 
 
+def _rows(data: LabelledTexts, rows: list[int]) -> LabelledTexts:
+    return LabelledTexts(tuple(data.texts[row] for row in rows), data.labels[rows], data.classes)
+
+
 def _spread(data: LabelledTexts, count: int) -> LabelledTexts:
     """Evenly spaced rows, since the data lie class by class."""
-    rows = np.linspace(0, len(data.texts) - 1, count).astype(int).tolist()
-    return LabelledTexts(tuple(data.texts[row] for row in rows), data.labels[rows], data.classes)
+    return _rows(data, np.linspace(0, len(data.texts) - 1, count).astype(int).tolist())
+
+
+def _english(data: LabelledTexts) -> LabelledTexts:
+    return _rows(data, [row for row, text in enumerate(data.texts) if language(text) == ENGLISH])
 
 
 def _intents() -> tuple[LabelledTexts, LabelledTexts]:
@@ -43,7 +51,7 @@ def _intents() -> tuple[LabelledTexts, LabelledTexts]:
 
 def _reviews() -> tuple[LabelledTexts, LabelledTexts]:
     task = load_arsc_targets()["electronics.t4"]
-    return _spread(task.pool, 200), task.queries
+    return _spread(_english(task.pool), 200), _english(task.queries)  # a few are Spanish, which we would refuse
 
 
 def _fitted(examples: LabelledTexts, encoder: str = MINILM) -> TextClassifier:

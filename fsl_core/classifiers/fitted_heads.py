@@ -4,6 +4,7 @@ They have nothing to train, and read only the direction of a vector. The constan
 of BANKING77 and CLINC150 together.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -14,8 +15,7 @@ from fsl_core.models.heads import Fitted, Head, class_means, cosines
 from fsl_core.models.induction import InductionHead, route
 from fsl_core.models.views import whitening
 
-_GAMMA, _RIDGE, _MEAN_WEIGHT, _SMALL_CLASS_BONUS = 2.0, 0.05, 0.7, 0.5
-_GUESS_RIDGE = 0.2
+_GAMMA, RIDGE, _MEAN_WEIGHT, _SMALL_CLASS_BONUS = 2.0, 0.05, 0.7, 0.5
 _AGREEMENT = 5
 _SHRINKAGE = 0.7
 
@@ -28,32 +28,35 @@ class KernelHead(Head):
     """Kernel ridge regression on the labels, plus the cosine to each class's mean."""
 
     def fit(self, support: Tensor, labels: Tensor) -> Fitted:
-        return self.fit_with_guesses(support, labels, support[:, :0], labels[:, :0])
-
-    def fit_with_guesses(self, support: Tensor, labels: Tensor, others: Tensor, guesses: Tensor) -> Fitted:
-        """`others` join the regression under a larger ridge. They stay out of the means, which strays would drag."""
-        points, targets = _unit(torch.cat([support, others], dim=1)), torch.cat([labels, guesses], dim=1)
-        gram = _kernel(points, points).mT  # symmetric, and in the layout that is factored in place
-        if gram.requires_grad:  # the backward pass needs it as it is
-            gram = gram.clone()
-        ridges = [_RIDGE] * support.shape[1] + [_GUESS_RIDGE] * others.shape[1]
-        gram.diagonal(dim1=-2, dim2=-1).add_(gram.new_tensor(ridges))
-        lower = torch.linalg.cholesky(gram, out=None if gram.requires_grad else gram)
-        weights = torch.linalg.solve_triangular(
-            lower.mT, torch.linalg.solve_triangular(lower, targets, upper=False), upper=True
-        )
-        noise = labels.sum(-2, keepdim=True).rsqrt()  # a class with few examples scores lower on its own queries
-        bonus = _SMALL_CLASS_BONUS * (noise - noise.amin(-1, keepdim=True))
-        return partial(_kernel_logits, points, weights, _unit(class_means(_unit(support), labels)), bonus)
+        support = _unit(support)
+        weights = ridge_solver(kernel(support, support), RIDGE)(labels)
+        return kernel_scores(support, weights, support, labels)
 
 
-def _kernel(points: Tensor, support: Tensor) -> Tensor:
-    return (points @ support.mT).sub_(1).mul_(_GAMMA).exp_()
+def kernel(first: Tensor, second: Tensor) -> Tensor:
+    """Of unit vectors."""
+    return (first @ second.mT).sub_(1).mul_(_GAMMA).exp_()
+
+
+def ridge_solver(gram: Tensor, ridge: float) -> Callable[[Tensor], Tensor]:
+    """Multiplies by (gram + ridge · I)⁻¹. The matrix is overwritten, since it may be large."""
+    gram = gram.mT  # symmetric, and in the layout that is factored in place
+    if gram.requires_grad:  # the backward pass needs it as it is
+        gram = gram.clone()
+    gram.diagonal(dim1=-2, dim2=-1).add_(ridge)
+    lower, solve = torch.linalg.cholesky(gram, out=None if gram.requires_grad else gram), torch.linalg.solve_triangular
+    return lambda targets: solve(lower.mT, solve(lower, targets, upper=False), upper=True)
+
+
+def kernel_scores(points: Tensor, weights: Tensor, support: Tensor, labels: Tensor) -> Fitted:
+    """From a regression's `points` and `weights`, and the means of the supports."""
+    noise = labels.sum(-2, keepdim=True).rsqrt()  # a class with few examples scores lower on its own queries
+    bonus = _SMALL_CLASS_BONUS * (noise - noise.amin(-1, keepdim=True))
+    return partial(_kernel_logits, points, weights, class_means(support, labels), bonus)
 
 
 def _kernel_logits(support: Tensor, weights: Tensor, means: Tensor, bonus: Tensor, queries: Tensor) -> Tensor:
-    queries = _unit(queries)
-    scores = _kernel(queries, support) @ weights + _MEAN_WEIGHT * (queries @ means.mT) + bonus
+    scores = kernel(_unit(queries), support) @ weights + _MEAN_WEIGHT * cosines(queries, means) + bonus
     return 7.5 * F.softplus(scores + 0.1, beta=10).log()  # a power law calibrates better than a softmax of the scores
 
 
