@@ -338,10 +338,10 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         self.first_copy_ = np.array([seen.setdefault(identity.tobytes(), row) for row, identity in identities])
         self._choose()
         self._encode_pool()
-        vectors, numbers, copies = self._support()
-        self.sharpness_ = calibrate(self._head(), vectors, numbers, copies).sharpness
+        (vectors, numbers, copies), head = self._support(), self._head_with_pool()
+        self.sharpness_ = calibrate(head, vectors, numbers, copies).sharpness
         one_hot = one_hot_labels(numbers, vectors)
-        self._logits = self._head_with_pool().fit(vectors[None], one_hot[None])
+        self._logits = head.fit(vectors[None], one_hot[None])
         self._means, self._least_cosines = class_means(vectors, one_hot), least_cosines(vectors, one_hot, len(copies))
         return self
 

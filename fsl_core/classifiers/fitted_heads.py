@@ -52,11 +52,12 @@ def kernel_scores(points: Tensor, weights: Tensor, support: Tensor, labels: Tens
     """From a regression's `points` and `weights`, and the means of the supports."""
     noise = labels.sum(-2, keepdim=True).rsqrt()  # a class with few examples scores lower on its own queries
     bonus = _SMALL_CLASS_BONUS * (noise - noise.amin(-1, keepdim=True))
-    return partial(_kernel_logits, points, weights, class_means(support, labels), bonus)
+    return partial(_kernel_logits, points, weights, _unit(class_means(support, labels)), bonus)
 
 
 def _kernel_logits(support: Tensor, weights: Tensor, means: Tensor, bonus: Tensor, queries: Tensor) -> Tensor:
-    scores = kernel(_unit(queries), support) @ weights + _MEAN_WEIGHT * cosines(queries, means) + bonus
+    queries = _unit(queries)
+    scores = kernel(queries, support) @ weights + _MEAN_WEIGHT * (queries @ means.mT) + bonus
     return 7.5 * F.softplus(scores + 0.1, beta=10).log()  # a power law calibrates better than a softmax of the scores
 
 

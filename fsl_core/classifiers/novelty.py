@@ -20,7 +20,8 @@ def least_cosines(vectors: Tensor, labels: Tensor, examples: int) -> Tensor:
     """
     counts = labels.sum(0)
     tested = (labels @ counts > 1)[:examples].nonzero()[:, 0]
-    if len(tested) < 3:
+    freedom = len(tested) - int((counts > 1).sum())
+    if freedom < 3:
         return torch.full_like(counts, -math.inf)
     pairs = (labels.T @ F.normalize(vectors)).square().sum(1) - counts  # each class's sum of cosines, both ways
     r = (pairs / (counts * (counts - 1)))[counts > 1].mean().clamp(0.05, 1)
@@ -33,5 +34,5 @@ def least_cosines(vectors: Tensor, labels: Tensor, examples: int) -> Tensor:
     others = (labels.T @ vectors)[own] - held  # each example's class without it
     nearness[torch.arange(len(own)), own] = F.cosine_similarity(held, others) * length(counts[own] - 1)
     nearest, n = nearness.amax(1), len(tested)
-    spread = nearest.std() * math.sqrt(1 + 1 / n) * float(stdtrit(n - 1, _COVERED))  # Student's prediction interval
+    spread = nearest.std() * math.sqrt(1 + 1 / n) * float(stdtrit(freedom, _COVERED))  # Student's prediction interval
     return (nearest.mean() - spread) / length(counts)

@@ -7,36 +7,57 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fsl_core.classifiers.fitted_heads import KernelHead
+from fsl_core.classifiers.fitted_heads import RIDGE, KernelHead, kernel, kernel_scores, ridge_solver
 from fsl_core.models.heads import Fitted, Head, cosines
 
 _NEIGHBOURS, _TEMPERATURE = 5, 0.1
-_SHARPNESS, _OWN_SHARE, _ROUNDS = 2.0, 0.5, 10
-_BALANCE = 0.35  # 1 would assume that the pool holds every class equally, and 0 lets a strong class swallow a weak one
+_SHARPNESS, _OWN_SHARE, _ROUNDS = 2.5, 0.5, 10
+_BALANCE = 0.5  # 1 would assume that the pool holds every class equally, and 0 lets a strong class swallow a weak one
+_GUESS_RIDGE = 0.2
 
 
 class PoolHead(Head):
-    """The kernel head, with the vectors of a pool. It serves one episode."""
+    """The kernel head, whose regression also fits guessed labels for a pool. It serves one episode.
+
+    The pool stays out of the class means, which inputs of no class would drag. The work on the pool alone is done
+    once, so that cross-validation does not repeat it.
+    """
 
     def __init__(self, pool: Tensor) -> None:
         super().__init__()
-        self.head, self.pool = KernelHead(), pool
+        self.pool = F.normalize(pool)
+        self.nearest = nearest_others(self.pool, _NEIGHBOURS)
+        self.solve = ridge_solver(kernel(self.pool, self.pool), _GUESS_RIDGE)
 
     def fit(self, support: Tensor, labels: Tensor) -> Fitted:
-        first = (_SHARPNESS * self.head(support, labels, self.pool[None])[0]).softmax(-1)
-        edges = nearest_others(torch.cat([support[0], self.pool]), len(self.pool), _NEIGHBOURS)
-        return self.head.fit_with_guesses(support, labels, self.pool[None], spread(labels[0], first, *edges)[None])
+        examples, known = F.normalize(support[0]), labels[0]
+        first = (_SHARPNESS * KernelHead()(support, labels, self.pool[None])[0]).softmax(-1)
+        guesses = spread(known, first, *self.edges(examples))
+        # One linear system over examples and pool, solved by eliminating the pool's block.
+        between = kernel(self.pool, examples)
+        through, alone = self.solve(between), self.solve(guesses)
+        remainder = kernel(examples, examples).sub_(between.T @ through)
+        own = ridge_solver(remainder, RIDGE)(known - between.T @ alone)
+        weights = torch.cat([own, alone - through @ own])
+        return kernel_scores(torch.cat([examples, self.pool]), weights, examples[None], labels)
+
+    def edges(self, examples: Tensor) -> tuple[Tensor, Tensor]:
+        """The cosines and rows of each pool vector's neighbours, counting through the examples and then the pool."""
+        similarity, rows = self.nearest
+        every_example = torch.arange(len(examples), device=rows.device).expand(len(rows), -1)
+        similarity = torch.cat([self.pool @ examples.T, similarity], dim=1)
+        similarity, kept = similarity.topk(min(_NEIGHBOURS, similarity.shape[1]))
+        return similarity, torch.cat([every_example, len(examples) + rows], dim=1).gather(1, kept)
 
 
-def nearest_others(vectors: Tensor, last: int, count: int) -> tuple[Tensor, Tensor]:
-    """For each of the `last` vectors, the cosines and rows of its nearest among all the others."""
-    similarity = cosines(vectors[-last:], vectors)
-    similarity.diagonal(len(vectors) - last).fill_(-1)
-    return similarity.topk(min(count, len(vectors)))
+def nearest_others(vectors: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """For each vector, the cosines and rows of its nearest among the others."""
+    similarity, rows = cosines(vectors, vectors).fill_diagonal_(-1).topk(min(count, len(vectors)))
+    return similarity, rows
 
 
 def spread(labels: Tensor, first: Tensor, similarity: Tensor, neighbours: Tensor) -> Tensor:
-    """Label propagation. `neighbours` counts through the examples, whose `labels` stay fixed, and then the pool."""
+    """Label propagation. The examples' `labels` stay fixed."""
     edges, guesses = (similarity / _TEMPERATURE).softmax(-1), first
     for _ in range(_ROUNDS):
         heard = F.embedding_bag(neighbours, torch.cat([labels, guesses]), per_sample_weights=edges, mode="sum")

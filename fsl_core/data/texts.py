@@ -108,12 +108,21 @@ def forget_own_intents() -> None:
 
 @cache
 def load_intent_split(dataset: str, part: str) -> LabelledTexts:
-    """`train_5`, `train_10`, `valid` or `test` of BANKING77 or CLINC150, as Zhang et al. fixed them."""
+    """`train`, `train_5`, `train_10`, `valid` or `test` of BANKING77 or CLINC150, as Zhang et al. fixed them."""
     paths = fetch(f"intents/{dataset}/{part}/seq.in", f"intents/{dataset}/{part}/label")
     examples = defaultdict(list)
     for text, label in zip(*(path.read_text("utf-8").splitlines() for path in paths), strict=True):
         examples[label].append(text)
     return LabelledTexts.from_classes(dict(sorted(examples.items())))
+
+
+@cache
+def load_intent_pool(dataset: str) -> LabelledTexts:
+    """The training texts that are in none of the other splits."""
+    whole, *others = (load_intent_split(dataset, part) for part in ("train", "train_5", "train_10", "valid", "test"))
+    taken = {text.casefold() for split in others for text in split.texts}
+    rows = [row for row, text in enumerate(whole.texts) if text.casefold() not in taken]
+    return LabelledTexts(tuple(whole.texts[row] for row in rows), whole.labels[rows], whole.classes)
 
 
 @cache

@@ -9,6 +9,7 @@ import pandas as pd
 from fsl_core.config import Budget
 from fsl_core.errors import SettingError
 from fsl_core.experiments.class_makers import maker_rows
+from fsl_core.experiments.classifiers.loop import loop_rows
 from fsl_core.experiments.classifiers.scans import scan_rows
 from fsl_core.experiments.classifiers.texts import own_text_rows
 from fsl_core.experiments.induction.arsc import Arsc
@@ -40,6 +41,7 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
         *part_two_rows(omniglot),
         *maker_rows(english, omniglot),
         *own_text_rows(english),
+        *loop_rows(english),
         *scan_rows(omniglot),
     ]
     known = list(dict.fromkeys(row.table for row in rows))

@@ -14,7 +14,7 @@ from fsl_core.classifiers.text.plain_text import plain_text
 from fsl_core.data.own_sentences import QUERIES, SUPPORT
 from fsl_core.data.texts import load_intent_split
 from fsl_core.errors import DataError, InputError, SettingError
-from fsl_core.experiments.classifiers.texts import OwnTexts, _Remembering, calibration_error
+from fsl_core.experiments.classifiers.texts import OwnTexts, Remembering, calibration_error
 
 TEXTS, LABELS = zip(*((text, label) for label, texts in SUPPORT.items() for text in texts), strict=True)
 
@@ -41,7 +41,7 @@ def test_with_nothing_to_validate_on_both_encoders_are_used():
 @pytest.mark.benchmark_data
 def test_the_default_joins_the_encoders_for_many_intents_and_reads_sentiment():
     intents = load_intent_split("BANKING77", "train_5")
-    assert _Remembering().fit(intents.texts, intents.labels).encoder_ == JOINED
+    assert Remembering().fit(intents.texts, intents.labels).encoder_ == JOINED
     outcome = OwnTexts(version=1, dataset="SST-2", shots=8, split="valid", subsets=3, encoder="auto").measure(None)
     assert np.mean(outcome.values["accuracy"]) > 78
 
@@ -201,7 +201,7 @@ def test_calibration_error():
 def test_classes_with_one_example_get_their_share_beside_classes_with_ten(head):
     examples, queries = (load_intent_split("CLINC150", part) for part in ("train_10", "valid"))
     rows = [row for row, label in enumerate(examples.labels) if label < 40 and (label % 2 or row % 10 == 0)]
-    classifier = _Remembering(MINILM, head).fit([examples.texts[row] for row in rows], examples.labels[rows])
+    classifier = Remembering(MINILM, head).fit([examples.texts[row] for row in rows], examples.labels[rows])
     assert 0.42 < np.mean(classifier.predict(queries.texts[: 40 * 20]) % 2 == 0) < 0.58
 
 

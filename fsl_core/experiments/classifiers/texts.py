@@ -44,12 +44,12 @@ _SENTIMENT: dict[Split, tuple[Drawn, ...]] = {"test": ("SST-2", "electronics.t4"
 _BINS, _DRAWS = 15, 12
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=5)
 def _remembered(encoder: str) -> dict[str, Tensor]:
     return {}
 
 
-class _Remembering(TextClassifier):
+class Remembering(TextClassifier):
     """Encodes each text once, however many heads and subsets are scored."""
 
     def _vectors_of(self, texts: Sequence[str], name: str) -> Tensor:
@@ -65,7 +65,7 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
-def _examples_and_queries(dataset: Dataset | Drawn, shots: int, split: Split) -> tuple[LabelledTexts, LabelledTexts]:
+def examples_and_queries(dataset: Dataset | Drawn, shots: int, split: Split) -> tuple[LabelledTexts, LabelledTexts]:
     if dataset == "SST-2":
         return load_sst2("train"), load_sst2("dev" if split == "valid" else "test")
     if dataset == "FewJoint":
@@ -89,8 +89,8 @@ class OwnTexts(Protocol[None]):
     subsets: PositiveInt = 1  # of the classes, whose queries are pooled; or draws of the examples, each with a score
 
     def measure(self, model: None) -> Outcome:
-        examples, queries = _examples_and_queries(self.dataset, self.shots, self.split)
-        classifier = _Remembering(self.encoder, self.head, "labels" if self.named else None, "cpu")
+        examples, queries = examples_and_queries(self.dataset, self.shots, self.split)
+        classifier = Remembering(self.encoder, self.head, "labels" if self.named else None, "cpu")
         names, results, balanced = np.array(examples.classes), [], []
         for given, asked in self._rows(examples, queries):
             classifier.fit([examples.texts[row] for row in given], names[examples.labels.numpy()[given]])
@@ -140,7 +140,7 @@ def own_text_rows(plan: Plan) -> list[Row]:
         for name, fields in CONFIGURATIONS.items():
             for dataset in DATASETS[: 1 if fields.get("head") == "induction" else None]:  # CLINC150 trained it
                 for shots in (5, 10):
-                    test = OwnTexts(version=1, dataset=dataset, shots=shots, split=split, classes=classes, **fields)
+                    test = OwnTexts(version=2, dataset=dataset, shots=shots, split=split, classes=classes, **fields)
                     rows.append(Row(table, name, f"{dataset} {shots}-shot", (), test))
     return plan.sized([*rows, *_drawn_rows(), *_rows_on_the_defaults()], smoke=rows)
 
@@ -150,13 +150,13 @@ def _drawn_rows() -> Iterator[Row]:
         for dataset in _SENTIMENT[split]:
             for name in (DEFAULTS, SMALLEST):
                 test = OwnTexts(
-                    version=1, dataset=dataset, shots=8, split=split, subsets=_DRAWS, **CONFIGURATIONS[name]
+                    version=2, dataset=dataset, shots=8, split=split, subsets=_DRAWS, **CONFIGURATIONS[name]
                 )
                 yield Row(table, name, f"{dataset} 8-shot", (), test)
                 if (name, split) == (DEFAULTS, "test"):
                     yield Row(table, name, f"{dataset} 8-shot", (), test, "calibration error")
     for name, encoder in {DEFAULTS: AUTO, "Multilingual encoder": MULTILINGUAL}.items():
-        test = OwnTexts(version=1, dataset="FewJoint", shots=5, split="test", subsets=_DRAWS, encoder=encoder)
+        test = OwnTexts(version=2, dataset="FewJoint", shots=5, split="test", subsets=_DRAWS, encoder=encoder)
         yield Row("own-texts", name, "FewJoint 5-shot", (), test)
 
 
@@ -164,7 +164,7 @@ def _rows_on_the_defaults() -> Iterator[Row]:
     for dataset in DATASETS:
         guard = LanguageGuard(version=1, dataset=dataset, split="test")
         yield Row("own-texts", DEFAULTS, f"{dataset} queries", (), guard, "taken for another language")
-        whole = OwnTexts(version=1, dataset=dataset, shots=10, split="test", encoder=AUTO)
+        whole = OwnTexts(version=2, dataset=dataset, shots=10, split="test", encoder=AUTO)
         for classes, subsets in ((2, 100), (20, 10), (None, 1)):
             setting = f"{dataset} 10-shot" + (f", {classes} classes" if classes else "")
             test = whole.changed(classes=classes, subsets=subsets)
