@@ -6,8 +6,8 @@ function render({ model, el }) {
   const likeliest = make("div", { className: "fsl-likeliest" });
   const classes = make("datalist", { id: `fsl-classes-${Date.now()}-${views++}` });
   const typed = make("input", { placeholder: "Another class, or a new one", ariaLabel: "Another class, or a new one" });
-  const choose = make("button");
-  const other = make("form", {}, typed, classes, choose);
+  const choose = button("", () => send("label", typed.value));
+  const other = make("div", {}, typed, classes, choose);
   const [skip, undo] = [button("Skip", onOneClick("skip")), button("Undo", onOneClick("undo"))];
   const [status, tally] = [make("p", { role: "status" }), make("small")];
   typed.setAttribute("list", classes.id);
@@ -60,9 +60,8 @@ function render({ model, el }) {
   }
 
   typed.oninput = nameTheChoice;
-  other.onsubmit = (event) => {
-    event.preventDefault();
-    send("label", typed.value);
+  typed.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing) choose.click();
   };
   el.onkeydown = (event) => {
     if (event.target === typed || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;

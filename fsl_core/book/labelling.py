@@ -65,7 +65,9 @@ class LabellingWidget(anywidget.AnyWidget):
     def _answer(self, label: str) -> str:
         self.labelling.answer(self._queue[0], label, [name for name, _ in self.shown["likeliest"]])
         del self._queue[0]
-        return f"Saved as “{label}”." if label else "Skipped."
+        if not label:
+            return "Skipped."
+        return f"Saved as “{label}”." if label in self.shown["classes"] else f"Saved as “{label}”, a new class."
 
     def _undo(self) -> str:
         source, label = self.labelling.undo()

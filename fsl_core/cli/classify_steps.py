@@ -7,6 +7,7 @@ import re
 import sys
 from argparse import Namespace
 from pathlib import Path
+from textwrap import indent
 
 import pandas as pd
 
@@ -33,13 +34,13 @@ def run(options: Namespace) -> int:
     asked, pool = (_read_queries(path, options, column) for path in (options.queries, options.pool))
     files = [LabelsFile.read(path, column, options.encoding) for path in options.labels]
     later = [file.examples() for file in files]
-    for part in filter(None, [given, *later, asked, pool]):
-        _report(*part.notes)
+    notes = [note for part in filter(None, [given, *later, asked, pool]) for note in part.notes]
+    _report(*notes)
 
     classifier = _fitted(options, column, given, pool) if given else _loaded(options, column)
     for file, part in zip(files, later, strict=True):
         _report(f"{file.path.name}: {len(part.labels):,} of {counted(len(file.table.rows), 'row')} labelled.")
-    _report(*label_notes(classifier, later))
+    _report(*(new for new in label_notes(classifier, later) if not any(new in note for note in notes)))
     classifier = with_examples(classifier, later)
     if given and options.pool:
         remark = "" if classifier.head == "kernel" else " Only --head kernel learns from a pool."
@@ -145,7 +146,8 @@ def _report(*lines: str) -> None:
 def _report_table(title: str, table: pd.DataFrame) -> None:
     if len(table):
         shown = table.head(_SHOWN).map(_printable)
-        _report("", f"{title}:", shown.to_string(index=False, float_format="{:.2f}".format, max_colwidth=_WIDEST), "")
+        lines = shown.to_string(index=False, float_format="{:.2f}".format, max_colwidth=_WIDEST)
+        _report(f"{title}:", indent(lines, "    "))
 
 
 def _printable(cell: object) -> object:

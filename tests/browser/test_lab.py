@@ -181,8 +181,9 @@ def test_your_texts_keeps_its_labels_names_a_bad_parameter_and_links_to_the_manu
     pick, tally = widget.locator(".fsl-pick"), widget.locator("small")
     first = pick.text_content()
     widget.get_by_placeholder("Another class").fill("=<b>$new$")
-    widget.get_by_role("button", name="Add as a new class").click()
-    expect(widget.get_by_role("status")).to_have_text("Saved as “=<b>$new$”.", timeout=MOMENT)
+    expect(widget.get_by_role("button", name="Add as a new class")).to_be_enabled()
+    tab.keyboard.press("Enter")
+    expect(widget.get_by_role("status")).to_have_text("Saved as “=<b>$new$”, a new class.", timeout=MOMENT)
     for key, counts in (("1", "2 labelled and 0"), ("s", "2 labelled and 1"), ("u", "2 labelled and 0")):
         tab.keyboard.press(key)
         expect(tally).to_contain_text(counts, timeout=MOMENT)
