@@ -1,10 +1,9 @@
 """What both classifiers share: keep each example's vector, and fit a small head to them all."""
 
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,7 +11,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
-import torch.nn.functional as F
 from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
@@ -21,22 +19,21 @@ from fsl_core.classifiers import storage
 from fsl_core.classifiers.arguments import check_how_many, label_array, label_list
 from fsl_core.classifiers.calibration import calibrate, held_out_logits, one_hot_labels
 from fsl_core.classifiers.fitted_heads import HEADS
+from fsl_core.classifiers.frames import indexed_like, two_likeliest, with_runner_up
 from fsl_core.classifiers.novelty import least_cosines
 from fsl_core.classifiers.own import OwnHead
 from fsl_core.classifiers.picks import worth_labelling
 from fsl_core.classifiers.pool import PoolHead
+from fsl_core.classifiers.reading import InputReader, Stored, at_position
 from fsl_core.errors import InputError, LabelWarning, SettingError, UnusableError
 from fsl_core.hardware import resolve_device
 from fsl_core.models.heads import Head, class_means, cosines
-from fsl_core.progress import progress
 
 MOST_EXAMPLES, MOST_KERNEL_EXAMPLES = 50_000, 12_000
-MOST_UNLABELLED, SAMPLE = 1_000_000, 5_000  # in a pool; and of those, how many are encoded and used
 NONE_OF_THESE = "none of these"
-Stored = dict[str, Tensor]  # what is kept of the examples, a row for each. Holds at least "vectors".
 
 
-class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator, InputReader):  # type: ignore[misc]
     """After fitting, `first_copy_[i]` is the position of the first example that equals example `i`."""
 
     head: str | Head
@@ -44,25 +41,8 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     head_: str | OwnHead
     classes_: np.ndarray
     labels_: np.ndarray
-    _chunk: ClassVar[int]  # inputs encoded at once
     _identity: ClassVar[str]  # the stored tensor in which copies of an example have equal rows
     _more_heads: ClassVar[tuple[str, ...]] = ()  # names besides those of `HEADS`
-
-    @abstractmethod
-    def _inputs(self, X: Any) -> Sequence[Any]:
-        """The inputs as a list."""
-
-    @abstractmethod
-    def _read(self, source: Any, position: int) -> Any:
-        """One input, ready for `_encode`. Raises `UnusableError` for one that cannot be classified."""
-
-    @abstractmethod
-    def _encode(self, inputs: Sequence[Any]) -> Stored:
-        """Takes one or more results of `_read`."""
-
-    @abstractmethod
-    def _key(self, read: Any) -> int:
-        """Equal for copies of a result of `_read`."""
 
     @abstractmethod
     def _example_keys(self) -> set[int]: ...
@@ -75,14 +55,6 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     def _restored(
         cls, settings: dict[str, Any], tensors: Stored, device: str | torch.device
     ) -> tuple[Self, Stored]: ...
-
-    def _query(self, source: Any, position: int, alone: bool) -> tuple[Self, Any]:
-        """Like `_read`, with the classifier that is to answer: this one, if it must work `alone`."""
-        return self, self._read(source, position)
-
-    def _stored_vectors(self, inputs: Sequence[Any]) -> Tensor:
-        """Vectors that stay valid when examples are added. `_for_the_head` turns them into those of `_encode`."""
-        return self._encode(inputs)["vectors"]
 
     def _for_the_head(self, stored: Tensor) -> Tensor:
         return stored
@@ -191,7 +163,7 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
                 frame["label"] = labels.convert_dtypes()
             frame = frame.where(status == "ok", axis=0)
         frame["status"] = status.mask(outside == 1, NONE_OF_THESE)
-        return _indexed_like(X, frame)
+        return indexed_like(X, frame)
 
     def explain(self, X: Any, n: int = 3) -> pd.DataFrame:
         """`n` lines for each input, under its index: its two likeliest classes, beside each of its nearest examples.
@@ -204,13 +176,13 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
         def answer(reader: Self, vectors: Tensor) -> Tensor:
             similarity, nearest = cosines(vectors, reader.examples_["vectors"][distinct].to(vectors.device)).topk(n)
-            return torch.cat([_two_likeliest(reader._probabilities(vectors)), similarity, nearest], dim=1)
+            return torch.cat([two_likeliest(reader._probabilities(vectors)), similarity, nearest], dim=1)
 
         likeliest, similarity, nearest = np.hsplit(self._each(X, answer, 4 + 2 * n), [4, 4 + n])
         rows, examples = np.arange(len(likeliest)).repeat(n), distinct.numpy()[nearest.astype(int).ravel()]
-        frame = self._with_runner_up(likeliest).iloc[rows]
+        frame = with_runner_up(likeliest, self.classes_).iloc[rows]
         frame = frame.assign(example=examples, example_label=self.labels_[examples], similarity=similarity.ravel())
-        return _indexed_like(X, frame)
+        return indexed_like(X, frame)
 
     @torch.no_grad()
     def to_label(self, pool: Any, n: int = 20) -> pd.DataFrame:
@@ -228,22 +200,10 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
             vectors = self._for_the_head(torch.stack(list(self._asked.values()))).to(self._means.device)
             picks = worth_labelling(vectors, probabilities := self._probabilities(vectors), n)
             positions = [sample[keys[pick]][0] for pick in picks]
-            likeliest = _two_likeliest(probabilities[picks]).cpu().numpy()
-        frame = self._with_runner_up(likeliest).set_axis(pd.Index(positions, dtype=int))
+            likeliest = two_likeliest(probabilities[picks]).cpu().numpy()
+        frame = with_runner_up(likeliest, self.classes_).set_axis(pd.Index(positions, dtype=int))
         frame.insert(0, "input", pd.Series([inputs[at] for at in positions], frame.index, object))
-        return _indexed_like(pool, frame)
-
-    def _with_runner_up(self, likeliest: np.ndarray) -> pd.DataFrame:
-        first, second = self.classes_[likeliest[:, :2].astype(int).T]
-        second = second if len(self.classes_) > 1 else None
-        return pd.DataFrame(
-            {
-                "label": first,
-                "probability": likeliest[:, 2],
-                "runner_up": second,
-                "runner_up_probability": likeliest[:, 3],
-            }
-        )
+        return indexed_like(pool, frame)
 
     @torch.no_grad()
     def held_out_answers(self) -> pd.DataFrame:
@@ -351,37 +311,13 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         inputs = self._inputs(unlabelled)
         self._pool = {key: read for key, (_, read) in self._sample(inputs).items()}
         if inputs and not self._pool:
-            self._example(inputs[0], 0)
-
-    def _sample(self, inputs: Sequence[Any], without: Collection[int] = ()) -> dict[int, tuple[int, Any]]:
-        """Keys to positions and read inputs. A key is a hash, so the lowest are a fair sample in any order of inputs."""
-        if len(inputs) > MOST_UNLABELLED:
-            raise InputError(f"the pool has {len(inputs):,} inputs, and the limit is {MOST_UNLABELLED:,}")
-        usable: dict[int, tuple[int, Any]] = {}
-        for chunk in self._chunks(inputs, "Reading"):
-            for source, position in chunk:
-                with suppress(UnusableError):
-                    if (key := self._key(read := self._read(source, position))) not in without:
-                        usable.setdefault(key, (position, read))
-            usable = dict(sorted(usable.items())[:SAMPLE])
-        return usable
-
-    def _encoded_once(self, reads: dict[int, Any], known: dict[int, Tensor]) -> dict[int, Tensor]:
-        """Stored vectors, by key, of those inputs that the encoder can read."""
-        new = {}
-        for key, read in reads.items():
-            if key not in known and self._can_encode(read):
-                new[key] = read
-        parts = (self._stored_vectors([read for read, _ in chunk]) for chunk in self._chunks(list(new.values())))
-        known = known | dict(zip(new, (vector.clone() for part in parts for vector in part), strict=True))
-        return {key: known[key] for key in reads if key in known}
-
-    def _can_encode(self, read: Any) -> bool:
-        return True
+            raise InputError(f"none of the {len(inputs):,} unlabelled inputs can be used: `answers` says why")
 
     def _encode_pool(self) -> None:
         if not self._pool_vectors:
             self._pool_vectors = self._encoded_once(self._pool, {})
+        if self._pool and not self._pool_vectors:
+            raise InputError("the examples' encoder can read none of the unlabelled inputs: is their language another?")
         self.n_unlabelled_ = len(self._pool_vectors.keys() - self._example_keys()) if self._pool_vectors else 0
 
     def _head_with_pool(self) -> Head:
@@ -405,21 +341,6 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         )
         self._learnt, numbers = torch.cat([own, numbers]).unique(return_inverse=True)  # positions in `classes_`
         return vectors, numbers, torch.from_numpy(self.first_copy_[counted])
-
-    def _example(self, source: Any, position: int) -> Any:
-        with at_position(position):
-            return self._read(source, position)
-
-    def _chunks(self, inputs: Sequence[Any], title: str = "Encoding") -> Iterator[list[tuple[Any, int]]]:
-        """Each input with its position, a chunk at a time."""
-        if len(inputs) == 1:  # even a bar that never shows would slow one query
-            yield [(inputs[0], 0)]
-            return
-        with progress(title, len(inputs)) as bar:
-            for first in range(0, len(inputs), self._chunk):
-                chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]
-                yield chunk
-                bar.update(len(chunk))
 
     @torch.no_grad()
     def _each(
@@ -459,23 +380,3 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def _novelty(self, vectors: Tensor) -> Tensor:
         return (1 - cosines(vectors, self._means).amax(-1)).clamp_min(0).double()
-
-
-def _two_likeliest(probabilities: Tensor) -> Tensor:
-    """`[inputs, 4]`: two class numbers, then their probabilities. Ties fall as in `predict`."""
-    values, numbers = F.pad(probabilities, (0, 1)).sort(descending=True, stable=True)
-    return torch.cat([numbers[:, :2].clamp_max(probabilities.shape[1] - 1), values[:, :2]], dim=1)
-
-
-def _indexed_like(X: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame's index holds positions in `X`."""
-    return frame.set_axis(X.index[frame.index]) if isinstance(X, pd.Series | pd.DataFrame) else frame
-
-
-@contextmanager
-def at_position(position: int) -> Iterator[None]:
-    try:
-        yield
-    except UnusableError as error:
-        error.position = position
-        raise

@@ -21,7 +21,7 @@ _SHRINKAGE = 0.7
 
 
 def _unit(vectors: Tensor) -> Tensor:
-    return F.normalize(vectors, dim=-1)
+    return vectors / torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_min(1e-12)
 
 
 class KernelHead(Head):
@@ -56,8 +56,9 @@ def kernel_scores(points: Tensor, weights: Tensor, support: Tensor, labels: Tens
 
 
 def _kernel_logits(support: Tensor, weights: Tensor, means: Tensor, bonus: Tensor, queries: Tensor) -> Tensor:
+    """In few calls, since for one query each costs more than its arithmetic: `a.baddbmm(b, c)` is a + b c."""
     queries = _unit(queries)
-    scores = kernel(queries, support) @ weights + _MEAN_WEIGHT * (queries @ means.mT) + bonus
+    scores = bonus.baddbmm(queries, means.mT, alpha=_MEAN_WEIGHT).baddbmm(kernel(queries, support), weights)
     return 7.5 * F.softplus(scores + 0.1, beta=10).log()  # a power law calibrates better than a softmax of the scores
 
 

@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from fsl_core.classifiers.arguments import one_column
-from fsl_core.classifiers.base import FewShotClassifier, Stored
+from fsl_core.classifiers.base import FewShotClassifier
 from fsl_core.classifiers.files.images import read_drawing
 from fsl_core.classifiers.own import OwnEncoder, frozen, name_of
+from fsl_core.classifiers.reading import Stored
 from fsl_core.data.pictures import flat_side
 from fsl_core.data.pixels import to_pixels
 from fsl_core.errors import InputError, SettingError
