@@ -58,7 +58,7 @@ def kernel_scores(points: Tensor, weights: Tensor, support: Tensor, labels: Tens
 def _kernel_logits(support: Tensor, weights: Tensor, means: Tensor, bonus: Tensor, queries: Tensor) -> Tensor:
     """In few calls, since for one query each costs more than its arithmetic: `a.baddbmm(b, c)` is a + b c."""
     queries = _unit(queries)
-    scores = bonus.baddbmm(queries, means.mT, alpha=_MEAN_WEIGHT).baddbmm(kernel(queries, support), weights)
+    scores = kernel(queries, support) @ weights + bonus.baddbmm(queries, means.mT, alpha=_MEAN_WEIGHT)
     return 7.5 * F.softplus(scores + 0.1, beta=10).log()  # a power law calibrates better than a softmax of the scores
 
 

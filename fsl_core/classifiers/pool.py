@@ -39,7 +39,7 @@ class PoolHead(Head):
         remainder = kernel(examples, examples).sub_(between.T @ through)
         own = ridge_solver(remainder, RIDGE)(known - between.T @ alone)
         weights = torch.cat([own, alone - through @ own])
-        return kernel_scores(torch.cat([examples, self.pool]), weights[None], examples[None], labels)
+        return kernel_scores(torch.cat([examples, self.pool]), weights, examples[None], labels)
 
     def edges(self, examples: Tensor) -> tuple[Tensor, Tensor]:
         """The cosines and rows of each pool vector's neighbours, counting through the examples and then the pool."""
