@@ -35,4 +35,5 @@ def least_cosines(vectors: Tensor, labels: Tensor, examples: int) -> Tensor:
     nearness[torch.arange(len(own)), own] = F.cosine_similarity(held, others) * length(counts[own] - 1)
     nearest, n = nearness.amax(1), len(tested)
     spread = nearest.std() * math.sqrt(1 + 1 / n) * float(stdtrit(freedom, _COVERED))  # Student's prediction interval
-    return (nearest.mean() - spread) / length(counts)
+    noisier = ((1 + 1 / counts) / (1 + 1 / (counts[own] - 1)).mean()).sqrt().clamp_min(1)  # for a smaller class
+    return (nearest.mean() - noisier * spread) / length(counts)

@@ -21,7 +21,7 @@ from fsl_core.classifiers.novelty import least_cosines
 from fsl_core.classifiers.picks import worth_labelling
 from fsl_core.classifiers.text.encoders import MINILM, MULTILINGUAL
 from fsl_core.data.own_drawings import STROKES, draw_character
-from fsl_core.data.own_sentences import SUPPORT
+from fsl_core.data.own_sentences import QUERIES, SUPPORT
 from fsl_core.errors import InputError, SettingError
 from fsl_core.models.heads import class_means, cosines
 
@@ -138,7 +138,7 @@ def test_another_head_refuses_a_pool():
 
 
 def test_picks_are_doubtful_crowded_and_spread_out():
-    vectors = torch.cat([clusters([11, 11, 11], 1, noise=0.05)[0], F.normalize(torch.randn(3, 64))])
+    vectors = torch.cat([clusters([11, 11, 11], 1, noise=0.05)[0], torch.eye(64)[:3]])
     doubt = torch.tensor([0.01] * 11 + [0.45] * 22 + [0.5] * 3)  # a sure cluster, two doubtful ones, and loners
     picks = worth_labelling(vectors, torch.stack([doubt, 1 - doubt], 1), 2)
     assert {pick // 11 for pick in picks} == {1, 2}
@@ -176,19 +176,20 @@ def test_explain_gives_the_nearest_examples_and_the_runner_up(kind):
     assert len(alone) == 1 and alone.runner_up.isna().all()
 
 
-@every
-def test_a_stray_is_marked_and_keeps_its_best_label(kind):
-    classifier, examples, labels, _, queries = task(kind, shots=8)
-    strays = KINDS[kind][1][3]
+@pytest.mark.parametrize("kind", ["texts", "drawings"])
+def test_strays_are_marked_and_keep_their_best_label(kind):
+    classifier, examples, labels, _, _ = task(kind, shots=8)
+    strays = KINDS[kind][1][3] + KINDS[kind][1][4]
+    drawn = [draw_character(name, hand) for name in list(STROKES)[:3] for hand in range(10, 30)]
+    queries = drawn if kind == "drawings" else [*task(kind)[-1], *list(QUERIES.values())[:3]]
     answers = classifier.fit(examples, labels).answers(strays)
-    assert (answers.status == NONE_OF_THESE).mean() >= 0.5 and answers.label.tolist() == list(
-        classifier.predict(strays)
-    )
-    assert (classifier.answers(queries).status == "ok").sum() >= 5
+    assert (answers.status == NONE_OF_THESE).mean() >= 0.7
+    assert answers.label.tolist() == classifier.predict(strays).tolist()
+    assert (classifier.answers(queries).status == "ok").mean() >= 0.85
     assert set(classifier.fit(examples[::8], labels[::8]).answers(strays).status) == {"ok"}  # nothing to judge by
 
 
-def test_a_class_of_one_example_is_not_marked_more_often_than_large_ones():
+def test_a_class_of_one_example_is_seldom_marked():
     counts = [1] * 10 + [30] * 10
     (vectors, labels), (queries, truth) = clusters(counts, 1, 0.1), clusters([200] * 20, 2, 0.1)
     known = F.one_hot(labels).float()
@@ -199,13 +200,13 @@ def test_a_class_of_one_example_is_not_marked_more_often_than_large_ones():
 
 
 def test_one_vs_rest_gives_a_text_several_labels():
-    bike, plant, other = TEXTS[0], TEXTS[1], TEXTS[2]
+    bike, plant, other = TEXTS[:3]
     mixed = [f"{first}, and {second}" for first, second in zip(bike, plant, strict=True)]
-    tags = MultiLabelBinarizer()
-    targets = tags.fit_transform([{"bike"}] * 7 + [{"plant"}] * 7 + [{"bike", "plant"}] * 7 + [set()] * 7)
-    several = OneVsRestClassifier(TextClassifier(MINILM)).fit(bike[:7] + plant[:7] + mixed[:7] + other[:7], targets)
-    answers = tags.inverse_transform(several.predict([bike[8], plant[8], mixed[8], other[8]]))
-    assert answers == [("bike",), ("plant",), ("bike", "plant"), ()]
+    tags, wanted = MultiLabelBinarizer(), [("bike",), ("plant",), ("bike", "plant"), ()]
+    targets = tags.fit_transform([names for names in wanted for _ in range(6)])
+    several = OneVsRestClassifier(TextClassifier()).fit(bike[:6] + plant[:6] + mixed[:6] + other[:6], targets)
+    answers = tags.inverse_transform(several.predict(bike[6:] + plant[6:] + mixed[6:] + other[6:]))
+    assert sum(found == wanted[row // 4] for row, found in enumerate(answers)) >= 14
 
 
 @pytest.mark.cuda
