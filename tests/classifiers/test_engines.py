@@ -98,7 +98,7 @@ def test_any_other_encoder_is_left_to_sentence_transformers(saved, file, change)
 
 
 @needs_onnxruntime
-def test_a_graph_is_built_once_and_needs_no_cache(monkeypatch, tmp_path):
+def test_a_graph_is_built_once_and_outlives_a_bad_cache(monkeypatch, tmp_path):
     def vectors(cache):
         monkeypatch.setenv("FSL_CACHE", str(cache))
         return encoders.SentenceVectors(MINILM, CPU)(SHORT[:1])
@@ -106,17 +106,20 @@ def test_a_graph_is_built_once_and_needs_no_cache(monkeypatch, tmp_path):
     built = vectors(tmp_path)
     [kept] = (tmp_path / "encoders").iterdir()
     assert_array_equal(vectors(kept), built)  # a file, so no folder can be made in it
+    kept.write_bytes(kept.read_bytes()[:-100])
+    assert_array_equal(vectors(tmp_path), built)
     monkeypatch.delattr(engines, "_graph")
     assert_array_equal(vectors(tmp_path), built)
 
 
 @needs_onnxruntime
-def test_a_cached_bert_answers_without_importing_transformers():
+def test_a_cached_bert_answers_without_transformers_or_telemetry():
     load_encoder(MINILM, CPU, "")  # so that it is cached
     script = f"""
-import sys
+import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 from fsl_core import TextClassifier
 TextClassifier({MINILM!r}, device="cpu").fit(["my chain slips", "water the fern"], [0, 1]).predict(["a flat tyre"])
-assert "onnxruntime" in sys.modules and "transformers" not in sys.modules
+assert "onnxruntime" in sys.modules and "transformers" not in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"]
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -111,7 +111,7 @@ class SentenceVectors(TextVectors):
         return np.asarray(self.engine.table[ids].sum(0) / max(1, len(ids)))
 
     def _tokens(self, texts: Sequence[str]) -> list[Encoding]:
-        return cast(list[Encoding], self.tokenizer.encode_batch_fast([self._prompt + text for text in texts]))
+        return self.tokenizer.encode_batch_fast([self._prompt + text for text in texts])
 
     def _sentences(self, texts: Sequence[str], tokens: Sequence[Encoding]) -> np.ndarray:
         """A text too long for the encoder is read in equal windows, whose vectors are averaged."""

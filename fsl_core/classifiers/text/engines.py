@@ -1,6 +1,7 @@
 """What runs a sentence encoder: ONNX Runtime for a BERT on a processor, and sentence-transformers for the rest."""
 
 import json
+import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -47,6 +48,7 @@ class OnnxEngine(Engine):
     precision, _batch_tokens = "int8", 256  # a processor is fastest on what fits its cache
 
     def __init__(self, folder: Path, graph: bytes) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use to Microsoft
         import onnxruntime
 
         with safe_open(folder / "model.safetensors", "numpy") as weights:
@@ -113,10 +115,12 @@ def _graph(folder: Path) -> bytes:
 def _kept_graph(snapshot: Path) -> bytes:
     """A snapshot from the hub never changes, so its graph is built again only if the code that builds it has."""
     code = Path(__file__).with_name("bert_graph.py").read_bytes()
-    path = cache_folder() / "encoders" / f"{fingerprint(str(snapshot), code)}.onnx"
-    if path.exists():
-        return path.read_bytes()
+    path = cache_folder() / "encoders" / fingerprint(str(snapshot), code)
+    with suppress(OSError):
+        checksum, _, graph = path.read_bytes().partition(b"\n")
+        if checksum == fingerprint(graph).encode():
+            return graph
     graph = _graph(snapshot)
     with suppress(OSError), atomic_write(path) as file:  # a cache that cannot be written costs only time
-        file.write(graph)
+        file.write(fingerprint(graph).encode() + b"\n" + graph)
     return graph
