@@ -33,7 +33,6 @@ def test_eight_bits_give_nearly_the_vectors_of_float32(monkeypatch, name):
     assert (ours.precision, exact.precision) == ("int8", "float32") and ours.window == exact.window
     assert [ours.tokenizer.encode(x).ids for x in TEXTS] == [exact.tokenizer.encode(x).ids for x in TEXTS]
     cosines = (ours(TEXTS) * exact(TEXTS)).sum(1)
-    print(name, cosines.mean(), cosines.min())
     assert cosines.mean() > 0.998 and cosines.min() > 0.99
 
 

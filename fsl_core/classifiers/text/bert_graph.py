@@ -109,7 +109,7 @@ class BertGraph:
 
     def _normalised(self, x: str, name: str) -> str:
         scale, shift = self._parameters(f"{name}.LayerNorm")
-        return self._op("LayerNormalization", x, scale, shift, epsilon=self._config["layer_norm_eps"])
+        return self._op("LayerNormalization", x, scale, shift, epsilon=self._config.get("layer_norm_eps", 1e-12))
 
     def _flat(self, x: str) -> str:
         return self._op("Reshape", x, [-1, self._config["hidden_size"]])
