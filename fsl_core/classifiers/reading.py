@@ -54,8 +54,9 @@ class InputReader(ABC):
             yield [(inputs[0], 0)]
             return
         with progress(title, len(inputs)) as bar:
-            for first in range(0, len(inputs), self._chunk):
-                chunk = [(source, at) for at, source in enumerate(inputs[first : first + self._chunk], first)]
+            size = self._chunk if bar.disable else max(1, self._chunk // 8)  # so that a bar on show moves
+            for first in range(0, len(inputs), size):
+                chunk = [(source, at) for at, source in enumerate(inputs[first : first + size], first)]
                 yield chunk
                 bar.update(len(chunk))
 
