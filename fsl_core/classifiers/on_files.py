@@ -18,8 +18,8 @@ from fsl_core.errors import InputError, LabelWarning, UnusableError
 def fit_examples[Classifier: FewShotClassifier](
     classifier: Classifier, examples: Examples, pool: Queries | None = None
 ) -> Classifier:
-    """`fit`, with errors that name the file and its row. Only the kernel head can learn from the pool."""
-    unlabelled = pool.sound().tolist() if pool and pool.inputs and classifier.head == "kernel" else None
+    """`fit`, with errors that name the file and its row. A head that cannot learn from a pool goes without."""
+    unlabelled = pool.sound().tolist() if pool and pool.inputs and classifier.head in ("kernel", "auto") else None
     with _naming([examples]):
         return classifier.fit(examples.inputs, examples.labels, unlabelled=unlabelled)
 

@@ -31,7 +31,8 @@ class Review:
     @classmethod
     def of(cls, classifier: FewShotClassifier, given: Examples, *later: Examples) -> Self:
         """For a classifier that learnt these files in this order."""
-        rows = [*given.rows, *(f"{row} of {part.source.name}" for part in later for row in part.rows)]
+        rows: list[int | str] = list(given.rows)
+        rows += [f"{row} of {part.source.name}" for part in later for row in part.rows]
         return cls(classifier, [name for part in (given, *later) for name in part.names], rows)
 
     @property

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--explain", type=_path, metavar="CSV", help="also write each answer's runner-up and nearest examples")
     add("--save", type=_path, metavar="FILE", help=f"write the classifier to a {SAVED} file")
     add("--strict", action="store_true", help="exit with 4 if a query has no answer")
-    add("--head", help="kernel (default for texts), mean (for drawings), routing, gaussian or induction")
+    add("--head", help="kernel, mean, routing, gaussian or induction (default: the classifier's own)")
     add("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
 
     add = parser.add_argument_group("labelling").add_argument

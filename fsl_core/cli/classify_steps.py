@@ -20,6 +20,7 @@ from fsl_core.classifiers.labelling import as_filed, next_picks
 from fsl_core.classifiers.on_files import answer_queries, explain_answers, fit_examples, label_notes, with_examples
 from fsl_core.classifiers.review import Review, counted
 from fsl_core.classifiers.storage import saved_kind
+from fsl_core.classifiers.text.descriptions import Descriptions
 from fsl_core.classifiers.texts import AUTO, TextClassifier
 from fsl_core.cli.classify_options import is_saved
 from fsl_core.errors import SettingError
@@ -43,7 +44,7 @@ def run(options: Namespace) -> int:
     _report(*(new for new in label_notes(classifier, later) if not any(new in note for note in notes)))
     classifier = with_examples(classifier, later)
     if given and options.pool:
-        remark = "" if classifier.head == "kernel" else " Only --head kernel learns from a pool."
+        remark = "" if classifier.head_ == "kernel" else " Only --head kernel learns from a pool."
         _report(f"Learnt from {classifier.n_unlabelled_:,} unlabelled, of {len(pool.inputs):,} in the pool.{remark}")
     names = _reviewed(Review.of(classifier, given, *later)) if given else []
 
@@ -91,8 +92,8 @@ def _fitted(options: Namespace, column: Column, given: Examples, pool: Queries) 
     if column == "file":
         from fsl_core.classifiers.glyphs import GlyphClassifier
 
-        return fit_examples(GlyphClassifier(options.device, head=options.head or "mean"), given, pool)
-    descriptions = "labels" if options.describe_by_labels else None
+        return fit_examples(GlyphClassifier(options.device, head=options.head or "auto"), given, pool)
+    descriptions: Descriptions = "labels" if options.describe_by_labels else None
     classifier = TextClassifier(options.encoder or AUTO, options.head or "kernel", descriptions, options.device)
     return fit_examples(classifier, given, pool)
 

@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -37,7 +38,7 @@ def status_counts(answers: pd.DataFrame, places: Sequence[str]) -> pd.DataFrame:
 
 def write_answers(output: Path, answers: pd.DataFrame, quote_all: bool = False) -> None:
     safe = answers.map(inert).rename(columns=inert)
-    quoting = csv.QUOTE_ALL if quote_all else None
+    quoting: Literal[0, 1] = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
     text = safe.to_csv(index=False, float_format="%.4f", lineterminator="\r\n", quoting=quoting)
     with atomic_write(output) as file:
         file.write(text.encode("utf-8-sig"))  # the byte-order mark tells Excel that this is UTF-8

@@ -42,7 +42,7 @@ READERS = {
 }
 # What a failed formula leaves, in a workbook and in any file exported from one.
 _ERROR_CELLS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"}
-GUESSES = ["likeliest", "runner_up"]  # the columns by which a labels file is known
+GUESSES = ["likeliest", "runner_up"]  # of a labels file, which is known by the first
 
 
 def read_examples(path: Path, text_column: str = "text", label_column: str = "label", encoding: str = "") -> Examples:
@@ -51,7 +51,7 @@ def read_examples(path: Path, text_column: str = "text", label_column: str = "la
         if plain(text_column) == plain(label_column):
             raise InputError(f"text_column and label_column are both {text_column!r}")
         table = read_table(path, [text_column, label_column], encoding)
-        if set(GUESSES) <= set(map(plain, table.columns)):
+        if GUESSES[0] in map(plain, table.columns):
             table = filled_in(without_apostrophes(table), label_column)
             if not table.rows:
                 raise InputError("no row has a label yet")
