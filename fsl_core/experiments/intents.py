@@ -15,7 +15,7 @@ from fsl_core.experiments.tables import Row
 from fsl_core.models.heads import cosine_to_means
 from fsl_core.models.text_encoder import averaged_words
 from fsl_core.models.text_network import TextNetwork
-from fsl_core.recipes.heads import COSTLY, LEARNING_RATES, MODELS, TRIED_RATES, HeadName, ablations
+from fsl_core.recipes.heads import LEARNING_RATES, MODELS, TRIED_RATES, HeadName, ablations
 from fsl_core.recipes.intents import IntentRecipe, intent_recipe
 from fsl_core.recipes.text import encode_once
 from fsl_core.runs.records import Outcome
@@ -103,7 +103,7 @@ class Intents(Plan):
             word_vectors=self.word_vectors or book.word_vectors,
             ways=(5, max(10, ways)) if head in ("graph", "snail") else book.ways,  # they have an output for each class
         )
-        return self.repeated(self.scaled(recipe), 1 if head in COSTLY and self.dataset == "clinc150" else 3)
+        return self.repeated(self.scaled(recipe))
 
     def episodes(self, ways: int, shots: int, count: int = 600) -> IntentFields:
         """The fields of `IntentEpisodes` that every model shares."""

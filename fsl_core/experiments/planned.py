@@ -18,7 +18,8 @@ def planned_rows(budget: Budget = "book") -> list[Row]:
     return [
         *ladder.ladder_rows(arsc),
         *ladder.rate_rows(arsc),
-        *encoders.encoder_rows(english, arsc),
+        *encoders.intent_rows(english),
+        *encoders.review_rows(arsc),
         *encoders.idea_rows(arsc),
         *vae_ladder.ladder_rows(omniglot, vae_ladder.UNRUN),
         *controls.encoder_rows(omniglot),

@@ -40,7 +40,6 @@ LEARNING_RATES: dict[HeadName, float] = {
 }
 _SAME_RATE_AS: dict[HeadName, HeadName] = {"slots": "induction", "random-slots": "induction", "sharp": "matching"}
 SLOT_HEADS = ("slots", "random-slots")
-COSTLY = ("graph", "snail")
 
 MODELS: dict[str, HeadName] = {  # Tables 2 and 3
     "Matching Networks": "matching",

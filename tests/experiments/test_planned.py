@@ -12,7 +12,7 @@ from fsl_core.runs import Runs
 
 def test_no_planned_row_is_shipped_whole():
     shipped = set(book_rows())
-    assert all(row not in shipped or row.table == "arsc-ladder" for row in book_rows(PLANNED))
+    assert all(row not in shipped or row.table in ("arsc-ladder", "encoders") for row in book_rows(PLANNED))
 
 
 def test_each_image_encoder_sees_as_many_images():

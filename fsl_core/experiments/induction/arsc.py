@@ -50,7 +50,7 @@ class Arsc(Plan):
             iterations=(iterations or self.iterations) if head in ("induction", *SLOT_HEADS) else book.iterations,
             word_vectors=self.word_vectors or book.word_vectors,
         )
-        return self.repeated(self.scaled(recipe), 1 if head == "graph" else 3)
+        return self.repeated(self.scaled(recipe))
 
     def rows(self) -> list[Row]:
         rows = []

@@ -1,5 +1,7 @@
 """What matters more, the encoder or the head? The BiLSTM against a pretrained transformer, under two heads."""
 
+from dataclasses import replace
+
 from fsl_core.experiments.induction.arsc import SETTINGS, Arsc, as_written
 from fsl_core.experiments.intents import IntentEpisodes, Intents
 from fsl_core.experiments.tables import Row
@@ -27,18 +29,31 @@ def with_each_encoder[SomeText: TextRecipe](recipe: SomeText) -> dict[str, SomeT
     return {BILSTM: recipe, FROZEN: frozen, FINE_TUNED: frozen.changed(transformer_rate=_RATE)}
 
 
-def encoder_rows(intents: Intents, arsc: Arsc) -> list[Row]:
+def intent_rows(intents: Intents) -> list[Row]:
     """Only the encoder changes: the episodes, the schedule and the head's own rate are the book's."""
-    rows = []
-    for label, head in HEADS.items():
-        for encoder, reviews in with_each_encoder(arsc_recipe(head)).items():
-            recipes = as_written(arsc, reviews)
-            rows.append(Row(TABLE, model_name(encoder, label), ARSC_REDRAWN, recipes, arsc.test("redrawn")))
-            rows.append(Row(TABLE, model_name(encoder, label), ARSC_FIXED, recipes, arsc.test("fixed")))
-        for encoder, recipe in with_each_encoder(intent_recipe(head=head)).items():
-            test = IntentEpisodes(**intents.episodes(10, 5))
-            rows.append(Row(TABLE, model_name(encoder, label), CLINC, as_written(intents, recipe), test))
-    return rows
+    test = IntentEpisodes(**intents.episodes(10, 5))
+    return [
+        Row(TABLE, model_name(encoder, label), CLINC, as_written(intents, recipe), test)
+        for label, head in HEADS.items()
+        for encoder, recipe in with_each_encoder(intent_recipe(head=head)).items()
+    ]
+
+
+def first_intent_rows(intents: Intents) -> list[Row]:
+    """What has been run: the BiLSTM's three seeds, and the transformer's first."""
+    return [
+        row if row.model.endswith(BILSTM) else replace(row, recipes=row.recipes[:1]) for row in intent_rows(intents)
+    ]
+
+
+def review_rows(arsc: Arsc) -> list[Row]:
+    """As `intent_rows`, on ARSC."""
+    return [
+        Row(TABLE, model_name(encoder, label), setting, as_written(arsc, recipe), test)
+        for label, head in HEADS.items()
+        for encoder, recipe in with_each_encoder(arsc_recipe(head)).items()
+        for setting, test in {ARSC_REDRAWN: arsc.test("redrawn"), ARSC_FIXED: arsc.test("fixed")}.items()
+    ]
 
 
 def ideas() -> dict[str, ArscRecipe]:

@@ -1,4 +1,4 @@
-"""From the paper's recipe for ARSC to the book's, one change at a time."""
+"""From the paper's recipe for ARSC to the book's, a few changes at a time."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from fsl_core.recipes.arsc import ArscRecipe, arsc_recipe
 
 TABLE, RATES_TABLE = "arsc-ladder", "arsc-ladder-rates"
 TRAINED_WORDS, PAPER = "Paper's recipe, trained word vectors", "Paper's recipe, frozen word vectors"
-START, ADAM = "+ similarity start", "+ Adam, fewer episodes"
+ADAM = "+ similarity start, Adam, fewer episodes"
 CUT, BOOK = "+ dropout, reviews cut", "The book's recipe"
 PAPERS_RATES = (0.002, 0.005, 0.01)
 
@@ -17,13 +17,11 @@ def rungs() -> dict[str, ArscRecipe]:
     """After the first two, each keeps the changes before it. The last adds episodes in natural proportions."""
     book = arsc_recipe()
     paper = book.for_paper()
-    start = paper.changed(start=book.start)
-    adam = start.changed(optimiser=book.optimiser, schedule=book.schedule)
+    adam = paper.changed(start=book.start, optimiser=book.optimiser, schedule=book.schedule)
     cut = adam.changed(dropout=book.dropout, most_tokens=book.most_tokens)
     return {
         TRAINED_WORDS: paper.changed(train_words=True),
         PAPER: paper,
-        START: start,
         ADAM: adam,
         CUT: cut,
         BOOK: cut.changed(balanced=book.balanced),
@@ -39,9 +37,9 @@ def ladder_rows(arsc: Arsc) -> list[Row]:
     ]
 
 
-def end_rows(arsc: Arsc) -> list[Row]:
-    """The rungs that have been run: the paper's first seed, and the book's three."""
-    seeds = {PAPER: 1, BOOK: 3}
+def finished_rows(arsc: Arsc) -> list[Row]:
+    """The rungs that have been run: one seed of each, and the book's three."""
+    seeds = {PAPER: 1, ADAM: 1, CUT: 1, BOOK: 3}
     return [replace(row, recipes=row.recipes[: seeds[row.model]]) for row in ladder_rows(arsc) if row.model in seeds]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fsl_core.experiments.induction.arsc import Arsc
-from fsl_core.experiments.induction.ladder import end_rows
+from fsl_core.experiments.induction.ladder import finished_rows
 from fsl_core.experiments.induction.routing import wrong_label_rows
 from fsl_core.experiments.induction.separability import separability_rows
 from fsl_core.experiments.intents import Intents
@@ -23,5 +23,5 @@ def part_one_rows(english: Intents, arsc: Arsc) -> list[Row]:
         *separability_rows(english),
         *arsc.rows(),
         *arsc.ablation_rows(),
-        *end_rows(arsc),
+        *finished_rows(arsc),
     ]
