@@ -23,7 +23,7 @@ from fsl_core.classifiers.frames import indexed_like, two_likeliest, with_runner
 from fsl_core.classifiers.novelty import least_cosines
 from fsl_core.classifiers.own import OwnHead
 from fsl_core.classifiers.picks import worth_labelling
-from fsl_core.classifiers.pool import PoolHead
+from fsl_core.classifiers.pool import PoolHead, Solution
 from fsl_core.classifiers.reading import InputReader, Stored, at_position
 from fsl_core.errors import InputError, LabelWarning, SettingError, UnusableError
 from fsl_core.hardware import resolve_device
@@ -41,6 +41,7 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     head_: str | OwnHead
     classes_: np.ndarray
     labels_: np.ndarray
+    _solution: Solution | None
     _identity: ClassVar[str]  # the stored tensor in which copies of an example have equal rows
     _more_heads: ClassVar[tuple[str, ...]] = ()  # names besides those of `HEADS`
 
@@ -253,7 +254,8 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         classifier, examples = cls._restored(settings, tensors, device)
         classifier.labels_ = np.array(settings["labels"])
         classifier.classes_ = np.unique(settings.get("classes", classifier.labels_))
-        return classifier._fitted(examples)
+        saved = Solution(tensors["solution"], *settings["solution"]) if "solution" in settings else None
+        return classifier._fitted(examples, saved)
 
     def _fresh(self) -> Self:
         fresh = type(self)(**self.get_params(deep=False))
@@ -291,7 +293,7 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
             )
 
     @torch.no_grad()
-    def _fitted(self, examples: Stored) -> Self:
+    def _fitted(self, examples: Stored, saved: Solution | None = None) -> Self:
         self.examples_ = examples
         seen: dict[bytes, int] = {}
         identities = enumerate(examples[self._identity].numpy())
@@ -299,9 +301,15 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         self._choose()
         self._encode_pool()
         (vectors, numbers, copies), head = self._support(), self._head_with_pool()
-        self.sharpness_ = calibrate(head, vectors, numbers, copies).sharpness
-        one_hot = one_hot_labels(numbers, vectors)
-        self._logits = head.fit(vectors[None], one_hot[None])
+        saved = saved if saved and saved.width == vectors.shape[1] else None
+        self.sharpness_ = saved.sharpness if saved else calibrate(head, vectors, numbers, copies).sharpness
+        one_hot, self._solution = one_hot_labels(numbers, vectors), None
+        if isinstance(head, PoolHead):
+            weights = saved.weights if saved else head.weights(vectors[None], one_hot[None])
+            self._solution = Solution(weights, self.sharpness_, vectors.shape[1])
+            self._logits = head.scores(weights, vectors[None], one_hot[None])
+        else:
+            self._logits = head.fit(vectors[None], one_hot[None])
         self._means, self._least_cosines = class_means(vectors, one_hot), least_cosines(vectors, one_hot, len(copies))
         return self
 

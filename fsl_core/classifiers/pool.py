@@ -3,6 +3,10 @@
 The constants were chosen on the validation splits of BANKING77, CLINC150 and SST-2.
 """
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,6 +20,14 @@ _BALANCE = 0.5  # 1 would assume that the pool holds every class equally, and 0 
 _GUESS_RIDGE = 0.2
 
 
+class Solution(NamedTuple):
+    """What takes seconds to find with a large pool, and is therefore saved."""
+
+    weights: Tensor
+    sharpness: float
+    width: int  # of the vectors that it holds for
+
+
 class PoolHead(Head):
     """The kernel head, whose regression also fits guessed labels for a pool. It serves one episode.
 
@@ -26,10 +38,24 @@ class PoolHead(Head):
     def __init__(self, pool: Tensor) -> None:
         super().__init__()
         self.pool = F.normalize(pool)
-        self.nearest = nearest_others(self.pool, _NEIGHBOURS)
-        self.solve = ridge_solver(kernel(self.pool, self.pool), _GUESS_RIDGE)
+
+    @cached_property
+    def nearest(self) -> tuple[Tensor, Tensor]:
+        return nearest_others(self.pool, _NEIGHBOURS)
+
+    @cached_property
+    def solve(self) -> Callable[[Tensor], Tensor]:
+        return ridge_solver(kernel(self.pool, self.pool), _GUESS_RIDGE)
 
     def fit(self, support: Tensor, labels: Tensor) -> Fitted:
+        return self.scores(self.weights(support, labels), support, labels)
+
+    def scores(self, weights: Tensor, support: Tensor, labels: Tensor) -> Fitted:
+        examples = F.normalize(support, dim=-1)
+        return kernel_scores(torch.cat([examples[0], self.pool]), weights.to(support.device), examples, labels)
+
+    def weights(self, support: Tensor, labels: Tensor) -> Tensor:
+        """`[examples + pool, classes]`."""
         examples, known = F.normalize(support[0]), labels[0]
         first = (_SHARPNESS * KernelHead()(support, labels, self.pool[None])[0]).softmax(-1)
         guesses = spread(known, first, *self.edges(examples))
@@ -38,8 +64,7 @@ class PoolHead(Head):
         through, alone = self.solve(between), self.solve(guesses)
         remainder = kernel(examples, examples).sub_(between.T @ through)
         own = ridge_solver(remainder, RIDGE)(known - between.T @ alone)
-        weights = torch.cat([own, alone - through @ own])
-        return kernel_scores(torch.cat([examples, self.pool]), weights, examples[None], labels)
+        return torch.cat([own, alone - through @ own])
 
     def edges(self, examples: Tensor) -> tuple[Tensor, Tensor]:
         """The cosines and rows of each pool vector's neighbours, counting through the examples and then the pool."""

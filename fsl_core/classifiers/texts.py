@@ -296,7 +296,7 @@ class TextClassifier(FewShotClassifier):
         given: Any = self.descriptions
         if isinstance(given, Mapping):  # as pairs, since JSON would turn integer keys into strings
             given = [[np.asarray(label).item(), text] for label, text in given.items()]
-        settings = {"encoder": encoder.name, "descriptions": given}
+        settings: dict[str, Any] = {"encoder": encoder.name, "descriptions": given}
         settings |= {"languages": self._languages, "weights": encoder.weights}
         tensors = {"vectors": self.examples_["encoded"], "identities": self.examples_["identities"]}
         if self._texts is not None:  # as a tensor, since the settings' size is limited
@@ -305,6 +305,8 @@ class TextClassifier(FewShotClassifier):
         if self._pool_vectors:
             tensors["pool"] = torch.stack(list(self._pool_vectors.values()))
             tensors["pool identities"] = torch.tensor(list(self._pool_vectors))
+        if self._solution:
+            tensors["solution"], *settings["solution"] = self._solution
         return settings, {**tensors, "probe": encoder.probe}
 
     @classmethod
@@ -316,7 +318,7 @@ class TextClassifier(FewShotClassifier):
         cast(NamedEncoder, classifier._encoder).require(tensors["probe"], settings.get("weights", ""))
         classifier._languages = None if languages is None else Counter(languages)
         classifier._texts = _unpacked(tensors["texts"]) if "texts" in tensors else None
-        classifier._shown = [*(classifier._texts or [None] * len(tensors["vectors"]))]
+        classifier._shown = list(classifier._texts) if classifier._texts else [None] * len(tensors["vectors"])
         if "pool texts" in tensors:
             classifier._pool = {identity(text): text for text in _unpacked(tensors["pool texts"])}
         if "pool" in tensors:

@@ -96,6 +96,13 @@ def test_a_saved_pool_is_encoded_again_when_the_encoder_changes(tmp_path):
     assert_allclose(later.predict_proba(queries), whole.predict_proba(queries), atol=1e-4)
 
 
+def test_loading_does_not_solve_for_the_pool_again(tmp_path, monkeypatch):
+    classifier, examples, labels, pool, queries = task("texts")
+    classifier.set_params(descriptions={"a": "bicycles"}).fit(examples, labels, pool).save(tmp_path / "saved")
+    monkeypatch.setattr(pooling.PoolHead, "weights", None)
+    assert_allclose(TextClassifier.load(tmp_path / "saved").predict_proba(queries), classifier.predict_proba(queries))
+
+
 def test_a_named_encoder_saves_no_text_of_the_pool(tmp_path):
     classifier, examples, labels, pool, queries = task("named")
     classifier.fit(examples, labels, pool).save(tmp_path / "saved")

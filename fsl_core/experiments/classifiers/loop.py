@@ -1,6 +1,6 @@
 """What a pool of unlabelled texts is worth to `TextClassifier`: learning from it, and picking from it. And strays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, cast
 
 import numpy as np
@@ -51,7 +51,7 @@ def _scored(classifier: Remembering, texts: list[str], truth: np.ndarray) -> tup
     return 100 * right.mean(), calibration_error(answers.probability.fillna(0).to_numpy(), right)
 
 
-def _outcome(values: dict[str, Sequence[float]], classifier: Remembering, *data: LabelledTexts) -> Outcome:
+def _outcome(values: Mapping[str, Sequence[float]], classifier: Remembering, *data: LabelledTexts) -> Outcome:
     rounded = {name: [round(float(x), 4) for x in scores] for name, scores in values.items()}
     precision = cast(NamedEncoder, classifier._encoder).loaded().precision
     return Outcome(rounded, fingerprint(*(part.fingerprint for part in data)), precision)
