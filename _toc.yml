@@ -29,6 +29,7 @@ parts:
       - file: notebooks/your_texts
       - file: notebooks/your_drawings
       - file: notebooks/your_experiment
+      - file: book/loop
       - file: book/shell
       - file: book/classifiers
       - file: book/tables

@@ -8,6 +8,7 @@ import inspect
 import json
 import pkgutil
 import re
+from annotationlib import Format
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -79,7 +80,8 @@ def api(plain: bool, *names: str) -> str:
     entries = []
     for name in names:
         target = pkgutil.resolve_name(f"fsl_core.{name}")
-        parameters = [p for p in inspect.signature(target).parameters.values() if p.kind < p.VAR_KEYWORD]
+        declared = inspect.signature(target, annotation_format=Format.STRING)  # some types are imported only for mypy
+        parameters = [p for p in declared.parameters.values() if p.kind < p.VAR_KEYWORD]
         parameters = [p for p in parameters if p.name != "self" and p.kind != p.VAR_POSITIONAL]
         shown = [p.name if p.default is p.empty else f"{p.name}={p.default!r}" for p in parameters]
         if keywords := [number for number, p in enumerate(parameters) if p.kind == p.KEYWORD_ONLY]:

@@ -24,6 +24,12 @@ def test_the_classifier_examples(page, answer, tmp_path, monkeypatch):
     assert run_page(page)["clf"].predict(["the roses are wilting"]) == [answer]
 
 
+def test_the_loop_and_several_labels():
+    page = run_page("book/loop.md")
+    assert len(page["picks"]) == 2 and page["clf"].predict(["the roses are wilting"]) == ["plant"]
+    assert page["tags"].inverse_transform(page["several"].predict(["my brakes are loose"])) == [("bike",)]
+
+
 def test_adding_a_head_and_a_data_set(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(texts.INTENT_LOADERS, "tickets", None)  # so that it is removed afterwards

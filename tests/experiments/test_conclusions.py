@@ -60,9 +60,10 @@ def test_the_readme_repeats_the_records():
         assert f"| {table('integration').score(model, AMONG, metric).value:.1f} |" in readme
     for data, setting in {"BANKING77": "5-shot", "SST-2": "8-shot"}.items():
         assert f"{table('own-texts').score(own_texts.DEFAULTS, f'{data} {setting}').value:.1f}% on {data}" in readme
-    fit = json.loads((SOURCES / "book/speed/setfit.json").read_text("utf-8"))["lines"][0]
+    fit = json.loads((SOURCES / "book/speed/peers.json").read_text("utf-8"))["lines"][-1]
     assert f"about {round(fit['theirs'] / fit['ours'], -2):.0f} times" in readme
-    assert f"SetFit gets {fit['check'].split()[-1]}" in readme
+    [setfit] = json.loads((SOURCES / "book/speed/setfit.json").read_text("utf-8"))["lines"]
+    assert f"SetFit gets {setfit['accuracy']:.1f}%" in readme
 
 
 def test_routing_helps_only_with_wrong_labels():

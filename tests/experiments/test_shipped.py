@@ -9,6 +9,7 @@ import fsl_core
 from fsl_core.experiments import catalogue
 from fsl_core.experiments.catalogue import book_jobs, book_rows, shipped_models
 from fsl_core.experiments.class_makers import ClassMaker
+from fsl_core.experiments.classifiers.loop import Picking, PoolGain, Strays
 from fsl_core.experiments.classifiers.texts import OwnTexts
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.vae.generation import Judged
@@ -27,6 +28,7 @@ SAMPLE_TOLERANCE = 1  # one pixel that falls the other way changes the rest of a
 PRECISION_FACTOR = 5  # the text classifier has another precision on other processors
 CALIBRATION_TOLERANCE = 0.01  # which also moves queries between bins
 
+TextProtocol = OwnTexts | Picking | PoolGain | Strays
 JOBS = book_jobs()
 FIRST_SEEDS = list(dict.fromkeys(row.recipes[0] for row in book_rows() if row.recipes and row.table != "tuning"))
 
@@ -46,7 +48,7 @@ def one_of_each_kind():
             continue  # weights that are not shipped, or minutes of work
         if fields.get("told") is False or (fields.get("rule") == "prototypes" and recipe == vae_recipe()):
             continue  # slow, and the same code runs for the told TF-IDF and for the Prototypical baselines
-        slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, OwnTexts | ClassMaker)
+        slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, TextProtocol | ClassMaker)
         paths = [fields.get(name) for name in ("rule", "exact", "narrow", "views", "comparison", "centres", "head")]
         paths += [fields.get("maker")]
         kinds.setdefault(
@@ -113,8 +115,10 @@ def test_each_head_has_the_rate_that_won_on_validation(results):
 
 
 def takes_minutes(protocol):
-    """These encode every training drawing, or draw thousands of samples."""
+    """These encode every training drawing or a pool of texts, or draw thousands of samples."""
     fields = dict(protocol)
+    if isinstance(protocol, Picking | PoolGain):
+        return True
     return fields.get("rule") in ("whitened", "placed", "prototypes") or "centres" in fields or fields.get("sampling")
 
 
@@ -125,7 +129,7 @@ def takes_minutes(protocol):
         *(pytest.param(recipe, False, id=run_name(recipe)) for recipe in [*shipped_models(), None]),
         *(
             pytest.param(recipe, True, id=f"{run_name(recipe)}, slow", marks=pytest.mark.slow)
-            for recipe in shipped_models()
+            for recipe in [*shipped_models(), None]
             if any(job[0] == recipe and takes_minutes(job[1]) for job in JOBS)
         ),
     ],
@@ -140,7 +144,7 @@ def test_scoring_again_gives_the_record(recipe, slow):
             if metric not in ("map", "class", "tasks", "bonus"):  # t-SNE differs between processors
                 tolerance = ACCURACY_TOLERANCE if np.max(values) > 1 else SILHOUETTE_TOLERANCE
                 tolerance = SAMPLE_TOLERANCE if isinstance(job[1], Judged) else tolerance
-                tolerance *= PRECISION_FACTOR if isinstance(job[1], OwnTexts) else 1
+                tolerance *= PRECISION_FACTOR if isinstance(job[1], TextProtocol) else 1
                 tolerance = CALIBRATION_TOLERANCE if metric == "calibration error" else tolerance
                 assert np.mean(new.record.values[metric]) == pytest.approx(np.mean(values), abs=tolerance), job[1]
 
