@@ -131,6 +131,7 @@ def _against_setfit(examples: LabelledTexts, test: LabelledTexts) -> Iterator[Ra
 
 def whole_setfit() -> Iterator[dict[str, Any]]:
     examples, test = _intents()
+    load_sentence_transformer(MINILM, CPU)  # so that it is downloaded
     peer, seconds, _ = trained_setfit(examples)
     yield {"seconds": seconds, "accuracy": _accuracy(peer.predict, test)}
 

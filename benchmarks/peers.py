@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from benchmarks.timing import timed
 from fsl_core.classifiers.calibration import one_hot_labels
 from fsl_core.classifiers.fitted_heads import HEADS
+from fsl_core.classifiers.text.encoder_files import plain_bert_folder
 from fsl_core.classifiers.text.encoders import MINILM
 from fsl_core.data.hub import hub_file
 from fsl_core.data.texts import LabelledTexts
@@ -58,7 +59,7 @@ def trained_setfit(examples: LabelledTexts, steps: int = -1) -> tuple[Any, float
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    model = SetFitModel.from_pretrained(MINILM, device="cpu")
+    model = SetFitModel.from_pretrained(str(plain_bert_folder(MINILM)), device="cpu")  # our own copy
     data = Dataset.from_dict({"text": list(examples.texts), "label": examples.labels.tolist()})
     with TemporaryDirectory() as folder:
         quiet = {"save_strategy": "no", "report_to": "none", "show_progress_bar": False}
