@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 RECOMPUTE ?= nothing
 BUDGET ?= book
 DEVICE ?= auto

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from fsl_core.classifiers.frames import indexed_like, two_likeliest, with_runner
 from fsl_core.classifiers.novelty import least_cosines
 from fsl_core.classifiers.own import OwnHead
 from fsl_core.classifiers.picks import worth_labelling
-from fsl_core.classifiers.pool import PoolHead, Solution
+from fsl_core.classifiers.pool import PoolHead
 from fsl_core.classifiers.reading import InputReader, Stored, at_position
 from fsl_core.errors import InputError, LabelWarning, SettingError, UnusableError
 from fsl_core.hardware import resolve_device
@@ -31,6 +31,14 @@ from fsl_core.models.heads import Head, class_means, cosines
 
 MOST_EXAMPLES, MOST_KERNEL_EXAMPLES = 50_000, 12_000
 NONE_OF_THESE = "none of these"
+
+
+class Solution(NamedTuple):
+    """What is slow to find from the vectors, and so may be saved with them."""
+
+    width: int  # of the vectors that were chosen
+    sharpness: float
+    pool_weights: Tensor | None
 
 
 class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator, InputReader):  # type: ignore[misc]
@@ -41,7 +49,7 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
     head_: str | OwnHead
     classes_: np.ndarray
     labels_: np.ndarray
-    _solution: Solution | None
+    _solution: Solution
     _identity: ClassVar[str]  # the stored tensor in which copies of an example have equal rows
     _more_heads: ClassVar[tuple[str, ...]] = ()  # names besides those of `HEADS`
 
@@ -95,8 +103,11 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         parts += [self._encode([self._example(*pair) for pair in chunk]) for chunk in self._chunks(inputs)]
         return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
-    def _choose(self) -> None:
+    def _choose(self, saved: Solution | None) -> None:
         """Settle whatever depends on all the examples, before the head is fitted."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
 
     def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
         """Learn the classes of these examples, forgetting any earlier ones.
@@ -117,8 +128,8 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class of each input."""
-        winners = self._each(X, lambda reader, vectors: reader._probabilities(vectors).argmax(-1), dtype=int)
-        return np.asarray(self.classes_[winners])
+        winners = self._each(X, lambda reader, vectors: reader._logits(vectors[None])[0].argmax(-1), dtype=int)
+        return np.asarray(self.classes_[self._learnt.numpy()[winners]])
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """`[inputs, classes]`, in the order of `classes_`. Assumes that each input belongs to one of them."""
@@ -254,7 +265,11 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         classifier, examples = cls._restored(settings, tensors, device)
         classifier.labels_ = np.array(settings["labels"])
         classifier.classes_ = np.unique(settings.get("classes", classifier.labels_))
-        saved = Solution(tensors["solution"], *settings["solution"]) if "solution" in settings else None
+        saved = (
+            Solution(**settings["solution"], pool_weights=tensors.get("pool weights"))
+            if "solution" in settings
+            else None
+        )
         return classifier._fitted(examples, saved)
 
     def _fresh(self) -> Self:
@@ -298,18 +313,17 @@ class FewShotClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transf
         seen: dict[bytes, int] = {}
         identities = enumerate(examples[self._identity].numpy())
         self.first_copy_ = np.array([seen.setdefault(identity.tobytes(), row) for row, identity in identities])
-        self._choose()
+        self._choose(saved)
         self._encode_pool()
         (vectors, numbers, copies), head = self._support(), self._head_with_pool()
-        saved = saved if saved and saved.width == vectors.shape[1] else None
         self.sharpness_ = saved.sharpness if saved else calibrate(head, vectors, numbers, copies).sharpness
-        one_hot, self._solution = one_hot_labels(numbers, vectors), None
+        one_hot, weights = one_hot_labels(numbers, vectors), saved.pool_weights if saved else None
         if isinstance(head, PoolHead):
-            weights = saved.weights if saved else head.weights(vectors[None], one_hot[None])
-            self._solution = Solution(weights, self.sharpness_, vectors.shape[1])
+            weights = head.weights(vectors[None], one_hot[None]) if weights is None else weights
             self._logits = head.scores(weights, vectors[None], one_hot[None])
         else:
             self._logits = head.fit(vectors[None], one_hot[None])
+        self._solution = Solution(vectors.shape[1], self.sharpness_, weights)
         self._means, self._least_cosines = class_means(vectors, one_hot), least_cosines(vectors, one_hot, len(copies))
         return self
 

@@ -5,7 +5,6 @@ The constants were chosen on the validation splits of BANKING77, CLINC150 and SS
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -18,14 +17,6 @@ _NEIGHBOURS, _TEMPERATURE = 5, 0.1
 _SHARPNESS, _OWN_SHARE, _ROUNDS = 2.5, 0.5, 10
 _BALANCE = 0.5  # 1 would assume that the pool holds every class equally, and 0 lets a strong class swallow a weak one
 _GUESS_RIDGE = 0.2
-
-
-class Solution(NamedTuple):
-    """What takes seconds to find with a large pool, and is therefore saved."""
-
-    weights: Tensor
-    sharpness: float
-    width: int  # of the vectors that it holds for
 
 
 class PoolHead(Head):

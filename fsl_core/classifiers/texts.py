@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from fsl_core.classifiers import storage
 from fsl_core.classifiers.arguments import one_column
-from fsl_core.classifiers.base import FewShotClassifier
+from fsl_core.classifiers.base import FewShotClassifier, Solution
 from fsl_core.classifiers.calibration import calibrate
 from fsl_core.classifiers.fitted_heads import UntiedInductionHead
 from fsl_core.classifiers.own import OwnEncoder
@@ -258,17 +258,19 @@ class TextClassifier(FewShotClassifier):
         parts = [self._encode([text for text, _ in chunk])["vectors"] for chunk in self._chunks(texts)]
         return {"encoded": torch.cat(parts), "identities": torch.tensor([identity(text) for text in texts])}
 
-    def _choose(self) -> None:
+    def _choose(self, saved: Solution | None) -> None:
         self._abroad, self.encoder_, self._known = None, self._encoder.name, frozenset[str]()
         self._expected = {*(self._languages or ()), *class_languages(self._texts or [], self.labels_, self._english)}
         if self._languages is not None and isinstance(self._encoder, NamedEncoder):
             self._known = known_languages(self._encoder, self._languages, self._expected)
         self.examples_ = self.examples_ | {"vectors": self.examples_["encoded"]}
-        if self._chose_english:
-            vectors, numbers, copies = self._support()
-            joined, alone = (calibrate(self._head(), x, numbers, copies).loss for x in (vectors, centred_part(vectors)))
-            if joined and alone <= joined + _PREFERENCE:
-                self.encoder_, self.examples_["vectors"] = CENTRED, centred_part(self.examples_["encoded"])
+        if self._chose_english and (saved.width < self._n_features_out if saved else self._one_encoder_suffices()):
+            self.encoder_, self.examples_["vectors"] = CENTRED, centred_part(self.examples_["encoded"])
+
+    def _one_encoder_suffices(self) -> bool:
+        vectors, numbers, copies = self._support()
+        joined, alone = (calibrate(self._head(), x, numbers, copies).loss for x in (vectors, centred_part(vectors)))
+        return bool(joined) and alone <= joined + _PREFERENCE
 
     def _prior(self) -> tuple[Tensor, Tensor]:
         sentences = described(self.descriptions, self.classes_.tolist())
@@ -305,8 +307,9 @@ class TextClassifier(FewShotClassifier):
         if self._pool_vectors:
             tensors["pool"] = torch.stack(list(self._pool_vectors.values()))
             tensors["pool identities"] = torch.tensor(list(self._pool_vectors))
-        if self._solution:
-            tensors["solution"], *settings["solution"] = self._solution
+        settings["solution"] = {"width": self._solution.width, "sharpness": self._solution.sharpness}
+        if self._solution.pool_weights is not None:
+            tensors["pool weights"] = self._solution.pool_weights
         return settings, {**tensors, "probe": encoder.probe}
 
     @classmethod

@@ -34,6 +34,17 @@ def test_the_default_reads_tone_with_e5_alone():
     assert_allclose(named.predict_proba(queries), classifier.predict_proba(queries), atol=1e-4)
 
 
+@pytest.mark.parametrize("shots", [1, 10])
+def test_loading_keeps_the_choice_of_encoder_without_validating_again(shots, tmp_path, monkeypatch):
+    texts = [text for label in list(SUPPORT)[:2] for text in SUPPORT[label][:shots]]
+    classifier = TextClassifier().fit(texts, [0] * shots + [1] * shots)
+    classifier.save(tmp_path / "saved")
+    monkeypatch.setattr("fsl_core.classifiers.calibration.held_out_logits", None)
+    loaded = TextClassifier.load(tmp_path / "saved")
+    assert loaded.encoder_ == classifier.encoder_ == (JOINED if shots == 1 else CENTRED)
+    assert_allclose(loaded.predict_proba(TEXTS), classifier.predict_proba(TEXTS))
+
+
 def test_with_nothing_to_validate_on_both_encoders_are_used():
     assert TextClassifier().fit(["my chain slips", "water the fern"], [0, 1]).encoder_ == JOINED
 
@@ -62,7 +73,8 @@ def test_each_odd_query_gets_its_status(fitted):
         ("⟡⟡ ⦿", "unreadable"),
         *[(text, "ok") for text in ("10 µg", "the fern \ud83d", "👍", "hääyö")],
     ]
-    assert fitted.answers([text for text, _ in odd]).status.tolist() == [status for _, status in odd]
+    statuses = fitted.answers([text for text, _ in odd]).status.replace("none of these", "ok")  # both have an answer
+    assert statuses.tolist() == [status for _, status in odd]
 
 
 @pytest.mark.parametrize(

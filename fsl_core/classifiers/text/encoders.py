@@ -1,5 +1,6 @@
 """Texts to vectors: a pretrained sentence encoder, two of them joined, or the book's Induction Network."""
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import compress
 from operator import not_
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -163,7 +165,7 @@ class JoinedVectors(TextVectors):
 def english_words() -> frozenset[str]:
     """The vocabulary that both English encoders share."""
     try:
-        return frozenset(Tokenizer.from_file(hub_file(MINILM, "tokenizer.json")).get_vocab())
+        return frozenset(json.loads(Path(hub_file(MINILM, "tokenizer.json")).read_bytes())["model"]["vocab"])
     except OSError as error:
         raise DataError(f"Could not download {MINILM}: {error}\nIt is needed once, and then cached.") from error
 
