@@ -34,6 +34,12 @@ def test_examples_in_another_language_get_the_multilingual_encoder(examples):
     assert_allclose(chosen.predict_proba(ENGLISH), named.predict_proba(ENGLISH))
 
 
+def test_english_grammar_spares_the_language_model(monkeypatch):
+    assert language("Mi pedido de la serie The Cat and the Hat todavía no ha llegado a casa") == "es"
+    monkeypatch.setattr("py3langid.rank", None)
+    assert language("why does my derailleur rub the sprocket") == "en"
+
+
 def test_later_examples_change_the_encoder_as_they_would_have_at_first(tmp_path):
     TextClassifier().fit(ENGLISH, LABELS).save(tmp_path / "saved")
     added = TextClassifier.load(tmp_path / "saved").partial_fit(list(FOREIGN), list(FOREIGN.values()))

@@ -1,7 +1,7 @@
 """The book's numbers come from the records, but its conclusions are prose. These tests tie the two together."""
 
 import json
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
@@ -9,6 +9,7 @@ from fsl_core.book.build import SOURCES
 from fsl_core.experiments import class_makers
 from fsl_core.experiments.catalogue import book_rows
 from fsl_core.experiments.classifiers import texts as own_texts
+from fsl_core.experiments.induction import encoders
 from fsl_core.experiments.induction import ladder as arsc_ladder
 from fsl_core.experiments.induction.arsc import (
     ALWAYS_POSITIVE,
@@ -60,6 +61,7 @@ def test_the_readme_repeats_the_records():
         assert f"| {table('integration').score(model, AMONG, metric).value:.1f} |" in readme
     for data, setting in {"BANKING77": "5-shot", "SST-2": "8-shot"}.items():
         assert f"{table('own-texts').score(own_texts.DEFAULTS, f'{data} {setting}').value:.1f}% on {data}" in readme
+    assert f"to {table('own-texts-loop').score('Defaults, with a pool', 'BANKING77 5-shot').value:.1f}%" in readme
     fit = json.loads((SOURCES / "book/speed/peers.json").read_text("utf-8"))["lines"][-1]
     assert f"about {round(fit['theirs'] / fit['ours'], -2):.0f} times" in readme
     [setfit] = json.loads((SOURCES / "book/speed/setfit.json").read_text("utf-8"))["lines"]
@@ -86,6 +88,24 @@ def test_arsc_rewards_ignoring_the_support():
     for model in {row.model for row in arsc.rows if row.recipes}:
         for blind in (AT_THE_PRIOR, UNTOLD_AT_THE_PRIOR):
             assert arsc.lead(blind, model, REDRAWN, "balanced accuracy").value > 0
+
+
+def test_natural_proportions_trade_balanced_accuracy_for_plain():
+    rungs = table("arsc-ladder")
+    last = partial(rungs.lead, arsc_ladder.BOOK, arsc_ladder.CUT, REDRAWN)
+    assert (last().sign, last("balanced accuracy").sign) == (1, -1)
+    for name in (arsc_ladder.ADAM, arsc_ladder.CUT):
+        assert abs(rungs.lead(name, arsc_ladder.PAPER, REDRAWN).value) < 1
+
+
+def test_the_encoder_matters_more_than_the_head_until_it_is_fine_tuned():
+    def lead(one, other):
+        return table("encoders").lead(encoders.model_name(*one), encoders.model_name(*other), encoders.CLINC).value
+
+    bilstm, frozen, tuned = encoders.BILSTM, encoders.FROZEN, encoders.FINE_TUNED
+    by_head = {kind: lead((kind, "Induction"), (kind, "Prototypical")) for kind in (bilstm, frozen, tuned)}
+    assert all(lead((frozen, head), (bilstm, head)) > 2 for head in encoders.HEADS)
+    assert max(abs(by_head[bilstm]), abs(by_head[frozen])) < 1 < by_head[tuned]
 
 
 def test_the_papers_recipe_is_misled_further_by_the_same_two_tasks():

@@ -26,6 +26,14 @@ _LEAD, _SHORT_LEAD = 9, 7  # over English; the same for a word or two, which can
 _RARE_LEAD = 12  # of a rare language over every other
 SURE_LEAD = 20  # over English, for when a mistake would cost a query its answer
 _FAMILIAR = 0.85  # of the letters
+_GRAMMAR_SHARE = 0.25  # of the words
+_GRAMMAR = frozenset(  # common in English, and seldom a word of another language
+    re.findall(
+        r"\w+",
+        "the and my your you it this that there they with from what how why when where which have would could should"
+        " can does did not been about isn didn doesn hasn haven wasn",
+    )
+)
 _SAMPLE = 1000  # characters
 _CODE_MARK = re.compile(r"[0-9@_/\\]")  # of an address, a code or a path
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -60,7 +68,7 @@ def language(
     """
     words = _words(text[:_SAMPLE])
     spelt = _LETTERS.findall(words.lower())
-    if not unread_script(text) and sum([len(x) for x in spelt if x in english]) >= _FAMILIAR * sum(map(len, spelt)):
+    if not unread_script(text) and _plainly_english(spelt, english):
         return ENGLISH
     scores = {code: score for code, score in py3langid.rank(words) if code not in _NOT_FOREIGN}  # the best first
     if unread_script(text):
@@ -70,6 +78,14 @@ def language(
     found = best if scores[best] - scores[common] > _RARE_LEAD else common
     lead = lead or (_LEAD if len(words.split()) > 2 else _SHORT_LEAD)
     return str(found) if scores[found] - scores[ENGLISH] > lead else ENGLISH
+
+
+def _plainly_english(words: list[str], vocabulary: Collection[str]) -> bool:
+    """Spares most English texts the language model, which takes a third of a second to load."""
+    if sum([len(word) for word in words if word in vocabulary]) >= _FAMILIAR * sum(map(len, words)):
+        return True
+    grammar = [word for word in words if word in _GRAMMAR]
+    return len(set(grammar)) > 1 and len(grammar) >= _GRAMMAR_SHARE * len(words)
 
 
 def _words(text: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fsl_core.experiments.induction.arsc import Arsc
+from fsl_core.experiments.induction.encoders import first_intent_rows
 from fsl_core.experiments.induction.ladder import finished_rows
 from fsl_core.experiments.induction.routing import wrong_label_rows
 from fsl_core.experiments.induction.separability import separability_rows
@@ -24,4 +25,5 @@ def part_one_rows(english: Intents, arsc: Arsc) -> list[Row]:
         *arsc.rows(),
         *arsc.ablation_rows(),
         *finished_rows(arsc),
+        *first_intent_rows(english),
     ]
