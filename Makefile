@@ -7,7 +7,7 @@ DEVICE ?= auto
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALLED := .venv/installed
 
-.PHONY: book test test-installs lint smoke smoke-sample benchmarks notebooks pages lab install
+.PHONY: book test test-slow test-installs lint smoke smoke-sample benchmarks notebooks pages lab install
 
 book: $(INSTALLED)
 	.venv/bin/fsl book --recompute $(RECOMPUTE) --budget $(BUDGET) --device $(DEVICE)
@@ -15,6 +15,10 @@ book: $(INSTALLED)
 # A file's tests, and so a notebook's cells, stay in one process.
 test: lint
 	OMP_NUM_THREADS=1 .venv/bin/pytest --nbval -n auto --maxprocesses 4 --dist loadfile
+
+# The remaining checks of the records. Needs the benchmark data, and about an hour.
+test-slow: $(INSTALLED)
+	.venv/bin/pytest -m slow
 
 # Installs from a wheel, a git URL and environment.yml. Needs micromamba, mamba or conda.
 test-installs: $(INSTALLED)

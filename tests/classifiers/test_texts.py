@@ -217,6 +217,7 @@ def test_classes_with_one_example_get_their_share_beside_classes_with_ten(head):
     assert 0.42 < np.mean(classifier.predict(queries.texts[: 40 * 20]) % 2 == 0) < 0.58
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
 def test_a_thousand_classes_and_a_hundred_thousand_queries_fit_in_two_gigabytes():
     script = f"""

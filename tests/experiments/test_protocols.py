@@ -89,6 +89,7 @@ def test_an_impossible_setting_fails_before_any_training():
     assert not runs.own.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.benchmark_data
 def test_the_paper_budget_takes_steps():
     for recipe in (vae_recipe().for_paper(), Intents(budget="paper").recipe(), Arsc("paper").recipes("induction")[0]):

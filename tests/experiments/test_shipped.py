@@ -114,29 +114,20 @@ def test_each_head_has_the_rate_that_won_on_validation(results):
     }
 
 
-def takes_minutes(protocol):
-    """These encode every training drawing or a pool of texts, or draw thousands of samples."""
-    fields = dict(protocol)
-    if isinstance(protocol, Picking | PoolGain):
-        return True
-    return fields.get("rule") in ("whitened", "placed", "prototypes") or "centres" in fields or fields.get("sampling")
+def headline_jobs():
+    """The first job of each shipped model, of the untrained baselines, and of the text classifier."""
+    firsts = {}
+    for job in one_of_each_kind():
+        firsts.setdefault((job[0], isinstance(job[1], OwnTexts)), job)
+    return set(firsts.values())
 
 
 @pytest.mark.benchmark_data
-@pytest.mark.parametrize(
-    ("recipe", "slow"),
-    [
-        *(pytest.param(recipe, False, id=run_name(recipe)) for recipe in [*shipped_models(), None]),
-        *(
-            pytest.param(recipe, True, id=f"{run_name(recipe)}, slow", marks=pytest.mark.slow)
-            for recipe in [*shipped_models(), None]
-            if any(job[0] == recipe and takes_minutes(job[1]) for job in JOBS)
-        ),
-    ],
-)
-def test_scoring_again_gives_the_record(recipe, slow):
-    stored, again = Runs(), Runs("evaluation", "cpu")
-    for job in (job for job in one_of_each_kind() if job[0] == recipe and bool(takes_minutes(job[1])) == slow):
+@pytest.mark.parametrize("headline", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["headline", "others"])
+@pytest.mark.parametrize("recipe", [*shipped_models(), None], ids=run_name)
+def test_scoring_again_gives_the_record(recipe, headline):
+    stored, again, headlines = Runs(), Runs("evaluation", "cpu"), headline_jobs()
+    for job in (job for job in one_of_each_kind() if job[0] == recipe and (job in headlines) == headline):
         old, new = stored.score(*job), again.score(*job)
         assert (old.source, new.source) == ("stored", "scored now")
         assert new.record.origin.data == old.record.origin.data
@@ -149,8 +140,15 @@ def test_scoring_again_gives_the_record(recipe, slow):
                 assert np.mean(new.record.values[metric]) == pytest.approx(np.mean(values), abs=tolerance), job[1]
 
 
+def variants_marked_slow():
+    """The first recipe of each model on each data set always runs, and so does each whose weights are shipped."""
+    firsts = {recipe.name: recipe for recipe in reversed(FIRST_SEEDS)}
+    quick = {*firsts.values(), *shipped_models()}
+    return [pytest.param(recipe, marks=[] if recipe in quick else pytest.mark.slow) for recipe in FIRST_SEEDS]
+
+
 @pytest.mark.benchmark_data
-@pytest.mark.parametrize("recipe", FIRST_SEEDS, ids=run_name)
+@pytest.mark.parametrize("recipe", variants_marked_slow(), ids=run_name)
 def test_a_recipes_first_steps_still_give_the_stored_losses_and_effects(recipe):
     now, record = first_steps(recipe), Runs().record(recipe)
     assert record.first_effects and now.repeats(record), (now, record.first_losses, record.first_effects)

@@ -102,7 +102,10 @@ def undisturbed(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("recipe", "every", "pause"),
-    [(TOY, 10, 0.01), pytest.param(vae_recipe().for_smoke(), 1, 0.05, marks=pytest.mark.benchmark_data)],
+    [
+        (TOY, 10, 0.01),
+        pytest.param(vae_recipe().for_smoke(), 1, 0.05, marks=[pytest.mark.benchmark_data, pytest.mark.slow]),
+    ],
     ids=["toy", "vae"],
 )
 def test_a_run_killed_again_and_again_at_random_resumes_to_the_same_result(tmp_path, recipe, every, pause):
