@@ -7,13 +7,15 @@ DEVICE ?= auto
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 INSTALLED := .venv/installed
 
-.PHONY: book test test-slow test-installs lint smoke smoke-sample benchmarks notebooks pages lab install
+.PHONY: book test pytest test-slow test-installs lint smoke smoke-sample benchmarks notebooks pages lab install
 
 book: $(INSTALLED)
 	.venv/bin/fsl book --recompute $(RECOMPUTE) --budget $(BUDGET) --device $(DEVICE)
 
+test: lint pytest
+
 # A file's tests, and so a notebook's cells, stay in one process.
-test: lint
+pytest: $(INSTALLED)
 	OMP_NUM_THREADS=1 .venv/bin/pytest --nbval -n auto --maxprocesses 4 --dist loadfile
 
 # The remaining checks of the records. Needs the benchmark data, and about an hour.

@@ -121,6 +121,7 @@ def test_a_review_of_single_examples_says_so_and_its_map_keeps_text_as_text():
 
 
 @pytest.mark.benchmark_data
+@pytest.mark.slow
 def test_omniglots_own_files_keep_the_books_accuracy(tmp_path):
     files = _files(*fetch("omniglot/images_evaluation.zip"))
     characters = [name.removesuffix("/rot000") for name in load_omniglot("test").classes[::4]]

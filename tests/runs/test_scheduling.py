@@ -80,6 +80,7 @@ def test_finished_runs_are_skipped_unless_asked_for_again(expected, capsys):
     assert sources(reproduce(JOBS, workers, again=True)) == ["trained now"] * 5
 
 
+@pytest.mark.slow
 def test_processes_survive_losing_one(expected, one_death):
     assert answers(reproduce(JOBS, Processes(2, "cpu"))) == expected
     assert not one_death.exists() and sources(Runs()) == ["stored"] * 5
