@@ -18,7 +18,7 @@ test: lint pytest
 pytest: $(INSTALLED)
 	OMP_NUM_THREADS=1 .venv/bin/pytest --nbval -n auto --maxprocesses 4 --dist loadfile
 
-# The remaining checks of the records. Needs the benchmark data, and about an hour.
+# The remaining checks of the records, and other long tests. Most need the benchmark data.
 test-slow: $(INSTALLED)
 	.venv/bin/pytest -m slow
 

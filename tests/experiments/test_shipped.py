@@ -114,10 +114,13 @@ def test_each_head_has_the_rate_that_won_on_validation(results):
     }
 
 
+RESCORED = [job for job in one_of_each_kind() if job[0] in [*shipped_models(), None]]
+
+
 def headline_jobs():
     """The first job of each kind of shipped model, of the untrained baselines, and of the text classifier."""
     firsts = {}
-    for job in (job for recipe in [*shipped_models(), None] for job in one_of_each_kind() if job[0] == recipe):
+    for job in RESCORED:
         firsts.setdefault((job[0] and job[0].name, isinstance(job[1], OwnTexts)), job)
     return set(firsts.values())
 
@@ -130,13 +133,12 @@ HEADLINES = headline_jobs()
     ("recipe", "headline"),
     [
         pytest.param(recipe, first, id=f"{run_name(recipe)}, {first}", marks=[] if first else pytest.mark.slow)
-        for recipe, first in dict.fromkeys((job[0], job in HEADLINES) for job in one_of_each_kind())
-        if recipe in [*shipped_models(), None]
+        for recipe, first in dict.fromkeys((job[0], job in HEADLINES) for job in RESCORED)
     ],
 )
 def test_scoring_again_gives_the_record(recipe, headline):
     stored, again = Runs(), Runs("evaluation", "cpu")
-    for job in (job for job in one_of_each_kind() if job[0] == recipe and (job in HEADLINES) == headline):
+    for job in (job for job in RESCORED if job[0] == recipe and (job in HEADLINES) == headline):
         old, new = stored.score(*job), again.score(*job)
         assert (old.source, new.source) == ("stored", "scored now")
         assert new.record.origin.data == old.record.origin.data
