@@ -156,7 +156,7 @@ def four_layer_recipe(head: Literal["matching", "sharp", "prototypical", "graph"
     if head == "prototypical":  # more ways in training than in the test, as they advise
         shapes, steps = ((1, 60, 1, 5),), 3000
     if head == "graph":  # its weights depend on the ways and shots, so it trains on several
-        shapes, steps = (*[(8, 20, 1, 2)] * 4, (2, 20, 3, 2), (8, 5, 5, 3), (24, 5, 1, 2)), 8000
+        shapes, steps = (*[(4, 20, 1, 2)] * 4, (1, 20, 3, 2), (4, 5, 5, 3), (12, 5, 1, 2)), 7000
     return FourLayerRecipe(version=1, seed=0, schedule=_schedule(steps, 3e-3), head=head, shapes=shapes)
 
 
@@ -180,9 +180,9 @@ def statistician_recipe() -> StatisticianRecipe:
     return StatisticianRecipe(
         version=1,
         seed=0,
-        schedule=_schedule(10_000, 2e-3),
+        schedule=_schedule(6000, 2e-3),
         redrawn=True,
-        sets=96,
+        sets=32,
         channels=32,
         hidden=256,
         context=512,
