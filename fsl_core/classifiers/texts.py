@@ -14,9 +14,10 @@ from torch import Tensor, nn
 
 from fsl_core.classifiers import storage
 from fsl_core.classifiers.arguments import one_column
-from fsl_core.classifiers.base import FewShotClassifier, Solution
+from fsl_core.classifiers.base import FewShotClassifier
 from fsl_core.classifiers.calibration import calibrate
 from fsl_core.classifiers.fitted_heads import UntiedInductionHead
+from fsl_core.classifiers.fitting import Solution
 from fsl_core.classifiers.own import OwnEncoder
 from fsl_core.classifiers.reading import Stored, at_position
 from fsl_core.classifiers.text.choice import encoder_for, known_languages

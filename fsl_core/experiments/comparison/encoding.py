@@ -9,10 +9,11 @@ import torch
 from scipy.sparse import issparse
 
 from fsl_core.classifiers.arguments import one_column
-from fsl_core.classifiers.base import MOST_EXAMPLES, FewShotClassifier
+from fsl_core.classifiers.base import FewShotClassifier
 from fsl_core.classifiers.files.folders import read_example_folders
 from fsl_core.classifiers.files.tables import read_examples
 from fsl_core.classifiers.files.vectors import read_vectors
+from fsl_core.classifiers.fitting import MOST_EXAMPLES
 from fsl_core.classifiers.glyphs import GlyphClassifier
 from fsl_core.classifiers.on_files import fit_examples
 from fsl_core.classifiers.texts import AUTO, TextClassifier
