@@ -21,6 +21,7 @@ from fsl_figures import figure_html, values
 
 from fsl_core.book.claims import induction, vae
 from fsl_core.book.claims.verdicts import as_markdown
+from fsl_core.book.costs import speed
 from fsl_core.book.figures import overview
 from fsl_core.book.figures.style import PLOTLY, as_output
 from fsl_core.book.repository import requirement
@@ -44,12 +45,6 @@ def figure(plain: bool, drawn: go.Figure) -> str:
         return "*The rendered book has a picture here.*"
     lines = table.to_markdown(disable_numparse=True, colalign=["left"] + ["right"] * table.shape[1])
     return f"*The rendered book draws these values.*\n\n{lines}"
-
-
-def speed(*names: str) -> list[dict[str, Any]]:
-    """The stored lines of these benchmarks, each with its benchmark's name and hardware."""
-    records = {name: json.loads((ROOT / f"book/speed/{name}.json").read_bytes()) for name in names}
-    return [{**line, "name": name, "hardware": x["hardware"]} for name, x in records.items() for line in x["lines"]]
 
 
 def curve(model: str) -> list[dict[str, float]]:

@@ -1,9 +1,15 @@
-"""What each method costs to train, from the benchmark that times them all on one machine."""
+"""The benchmarks' stored timings, and from them what each method costs to train on one machine."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fsl_core.book.build import SOURCES
+
+
+def speed(*names: str) -> list[dict[str, Any]]:
+    """The stored lines of these benchmarks, each with its benchmark's name and hardware."""
+    records = {name: json.loads((SOURCES / f"book/speed/{name}.json").read_bytes()) for name in names}
+    return [{**line, "name": name, "hardware": x["hardware"]} for name, x in records.items() for line in x["lines"]]
 
 
 class Costs(NamedTuple):
@@ -12,6 +18,5 @@ class Costs(NamedTuple):
 
 
 def training_costs(table: str) -> Costs:
-    record = json.loads((SOURCES / "book/speed/rivals.json").read_bytes())
-    lines = [line for line in record["lines"] if line["table"] == table]
-    return Costs(record["hardware"], {line["model"]: line["seconds"] * line["steps"] / 60 for line in lines})
+    lines = [line for line in speed("rivals") if line["table"] == table]
+    return Costs(lines[0]["hardware"], {line["model"]: line["seconds"] * line["steps"] / 60 for line in lines})

@@ -7,6 +7,7 @@ from itertools import pairwise
 import pytest
 
 from fsl_core.book.build import SOURCES
+from fsl_core.book.costs import speed
 from fsl_core.data.arsc import load_arsc_training
 from fsl_core.experiments import class_makers
 from fsl_core.experiments.catalogue import book_rows
@@ -196,9 +197,8 @@ def test_three_clusters_follow_the_stars_and_ten_leave_eight_tasks_alone():
 
 
 def test_the_timed_schedules_are_the_books():
-    lines = json.loads((SOURCES / "book/speed/rivals.json").read_text("utf-8"))["lines"]
     steps = [(row.model, row.recipes[0].schedule.steps) for row in timed_rows(Omniglot(), Arsc())]
-    assert [(line["model"], line["steps"]) for line in lines] == steps
+    assert [(line["model"], line["steps"]) for line in speed("rivals")] == steps
 
 
 def test_the_papers_recipe_levels_off_below_the_published_figure():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from fsl_core.book.figures.sketches import curves
 from fsl_core.book.figures.style import BLUE, COLOURS, FAINT, GREY, literal, panel_title, plain, styled
 from fsl_core.experiments.report import Estimate
 
@@ -21,13 +22,9 @@ def learning_curve(curve: Sequence[Mapping[str, float]], setting: str) -> go.Fig
     return styled([line], 280, xaxis={"title": "Training step"}, yaxis={"title": f"Validation, {setting} (%)"})
 
 
-def learning_curves(curves: Mapping[str, Mapping[float, float]], x_title: str, setting: str) -> go.Figure:
+def learning_curves(runs: Mapping[str, Mapping[float, float]], x_title: str, setting: str) -> go.Figure:
     """Several runs, each as its validation score at each point of training."""
-    lines = [
-        go.Scatter(x=plain(list(curve)), y=plain(list(curve.values()), 2), mode="lines", name=name, line_dash=dash)
-        for (name, curve), dash in zip(curves.items(), cycle(["solid", "dash", "dot"]))
-    ]
-    return styled(lines, 340, xaxis={"title": x_title}, yaxis={"title": f"Validation, {setting} (%)"})
+    return curves(runs, f"Validation, {setting} (%)", x_title)
 
 
 def _bars(estimates: Sequence[Estimate]) -> dict[str, Any]:

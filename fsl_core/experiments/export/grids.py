@@ -26,7 +26,7 @@ def estimates(frame: pd.DataFrame, spec: str) -> list[str]:
 
 def text_grid(frame: pd.DataFrame, columns: str, spec: str) -> pd.DataFrame:
     """Cells such as `97.1 ± 0.2 (paper: 96.5)`, then each model's seeds and where its scores came from."""
-    papers = ["" if math.isnan(figure) else f" (paper: {figure:g})" for figure in frame.published]
+    papers = ["" if math.isnan(figure) else f" (paper: {figure})" for figure in frame.published]
     cells = [ours + paper for ours, paper in zip(estimates(frame, spec), papers, strict=True)]
     grid, models = pivoted(frame.assign(cell=cells), columns, "cell").fillna(""), frame.groupby("model")
     grid["Seeds"] = models.seeds.min().map(lambda count: str(count or "–"))

@@ -52,7 +52,7 @@ def _tabular(title: str, block: pd.DataFrame, spec: str, sign: str) -> str:
     for model in ours.index:
         lines.append(_line([escaped(text) for text in (model, *ours.loc[model].fillna(""))]))
         if papers.loc[model].notna().any():
-            figures = ["" if math.isnan(x) else rf"\footnotesize paper: {x:g}" for x in papers.loc[model]]
+            figures = ["" if math.isnan(x) else rf"\footnotesize paper: {x}" for x in papers.loc[model]]
             lines.append(_line(["", *figures]))
     return "\n".join([rf"\begin{{tabular}}{{l{'r' * ours.shape[1]}}}", *lines, r"\hline", r"\end{tabular}", ""])
 

@@ -16,9 +16,9 @@ from fsl_core.experiments.vae.generation import (
     REFERENCES,
     SAMPLES,
     Judged,
-    _fields,
-    _judges_share,
     judged_drawings,
+    judged_fields,
+    judges_share,
     recognised,
     spread_within,
 )
@@ -43,7 +43,7 @@ class StatisticianGeneration(Judged):
         chances = statistician.generate(given, SAMPLES, self.seed).cpu()
         noise = torch.Generator().manual_seed(self.seed + 1)  # not that of `generate`
         samples = judge.means(binarised(chances) if self.likeliest else chances.bernoulli(generator=noise)).cpu()
-        real, references = _judges_share(judged_drawings(judge, self.split)[classes, drawers])
+        real, references = judges_share(judged_drawings(judge, self.split)[classes, drawers])
         diversity = {"diversity": (spread_within(samples), spread_within(real))}
         return self.outcome(recognised(samples, references, episodes), episodes, diversity)
 
@@ -66,7 +66,7 @@ def statistician_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
     rows, recipes = [], (rival_recipes(omniglot)[STATISTICIAN],)
     for shots in omniglot.shots:
         for name in (STATISTICIAN, LIKELIEST):
-            fields = _fields(omniglot, ways, "test", classes=1692)
+            fields = judged_fields(omniglot, ways, "test", classes=1692)
             test = StatisticianGeneration(**fields, shots=shots, likeliest=name == LIKELIEST)
             rows += [Row("generation", name, f"{ways}-way {shots}-shot", recipes, test, x) for x in METRICS]
     return rows

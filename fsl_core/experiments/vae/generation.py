@@ -108,7 +108,7 @@ class FewShotGeneration(Judged):
         self.check_images(*model)
         (vae, judge), (classes, drawers, episodes) = model, self.dealt()
         drawings = judged_drawings(judge, self.split)[classes, drawers]
-        supports, (real, references) = drawings[:, : self.shots], _judges_share(drawings)
+        supports, (real, references) = drawings[:, : self.shots], judges_share(drawings)
         samples = real
         if self.sampling:
             codes = codes_of(vae, self.split)[classes, drawers[:, : self.shots]]
@@ -145,10 +145,10 @@ class ZeroShotGeneration(Judged):
 
         measures = dict(zip(ZERO_SHOT_METRICS[1:], (spread_within, from_rows, from_training), strict=True))
         distances = {name: (measure(rows), measure(real)) for name, measure in measures.items()}
-        return self.outcome(recognised(*_judges_share(rows), episodes), episodes, distances)
+        return self.outcome(recognised(*judges_share(rows), episodes), episodes, distances)
 
 
-def _judges_share(drawings: Tensor) -> tuple[Tensor, Tensor]:
+def judges_share(drawings: Tensor) -> tuple[Tensor, Tensor]:
     """From the end of each class's drawings: those to judge, and the references."""
     return drawings[:, -SAMPLES - REFERENCES : -REFERENCES], drawings[:, -REFERENCES:]
 
@@ -163,7 +163,7 @@ class JudgedFields(TypedDict):
     seed: int
 
 
-def _fields(omniglot: Omniglot, ways: int, split: Literal["test", "validation"], classes: int) -> JudgedFields:
+def judged_fields(omniglot: Omniglot, ways: int, split: Literal["test", "validation"], classes: int) -> JudgedFields:
     classes, episodes = omniglot.sized((classes, 1000), smoke=(max(20, ways), 2))
     judge, seed = omniglot.judge, omniglot.episode_seed
     return JudgedFields(version=1, judge=judge, split=split, classes=classes, ways=ways, episodes=episodes, seed=seed)
@@ -174,7 +174,7 @@ def generation_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
     for shots in omniglot.shots:
         for name, sampling in {REAL: None, VAE: Sampling(), CENTRED: IDEAS["No spread"], CHOSEN: BEST_OF_EIGHT}.items():
             inference: Inference = "Eq. 14" if name == VAE else "closed form"
-            fields = _fields(omniglot, ways, "test", classes=1692)
+            fields = judged_fields(omniglot, ways, "test", classes=1692)
             test = FewShotGeneration(**fields, shots=shots, inference=inference, sampling=sampling)
             recipes, setting = omniglot.vaes[: None if sampling else 1], f"{ways}-way {shots}-shot"
             rows += [glyph_row("generation", name, setting, recipes, test, metric) for metric in FEW_SHOT_METRICS]
@@ -184,7 +184,7 @@ def generation_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
 def zero_shot_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
     rows = []
     for name, centres in IMAGINED.items():
-        test = ZeroShotGeneration(**_fields(omniglot, ways, "test", classes=400), centres=centres)
+        test = ZeroShotGeneration(**judged_fields(omniglot, ways, "test", classes=400), centres=centres)
         recipes = omniglot.vaes[: 1 if name == REAL else None]
         rows += [
             glyph_row("generation", name, f"{ways}-way 0-shot", recipes, test, metric) for metric in ZERO_SHOT_METRICS
@@ -193,7 +193,7 @@ def zero_shot_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
 
 
 def sampling_idea_rows(omniglot: Omniglot) -> list[Row]:
-    fields = _fields(omniglot, 20, "validation", classes=688)
+    fields = judged_fields(omniglot, 20, "validation", classes=688)
     tests = {
         name: FewShotGeneration(**fields, shots=1, inference="closed form", sampling=sampling)
         for name, sampling in IDEAS.items()
