@@ -1,15 +1,22 @@
 """The rivals in Table 1 of the global-class paper, on the episodes that the VAE meets."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
+import torch.nn.functional as F
 from torch import Tensor
 
 from fsl_core.data.omniglot import load_omniglot
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.vae.glyph_protocol import GlyphEpisodes
 from fsl_core.experiments.vae.omniglot import Omniglot
+from fsl_core.models.heads import PrototypicalHead
 from fsl_core.models.rivals.glyph_network import GlyphNetwork
+from fsl_core.models.rivals.neural_statistician import SET_SIZE
 from fsl_core.recipes.rivals.omniglot import (
     EpisodicRecipe,
     RivalRecipe,
+    StatisticianRecipe,
     four_layer_recipe,
     maml_recipe,
     statistician_recipe,
@@ -20,6 +27,8 @@ from fsl_core.training.caching import once_for_these_weights
 MATCHING, SHARP = "Matching Networks", "Matching Networks, cosine × 10 (ours)"
 PROTOTYPICAL, GRAPH = "Prototypical Networks, four layers", "Graph Network"
 MAML, STATISTICIAN = "MAML", "Neural Statistician"
+NO_GRAPH = f"{GRAPH}'s vectors, nearest mean"
+SHORT, NARROW = f"{STATISTICIAN}, short", f"{STATISTICIAN}, short, 2 latents"
 
 
 class RivalEpisodes(GlyphEpisodes[GlyphNetwork]):
@@ -27,6 +36,15 @@ class RivalEpisodes(GlyphEpisodes[GlyphNetwork]):
 
     def measure(self, model: GlyphNetwork) -> Outcome:
         accuracy = self.accuracy(model.head, _vectors(model, self.split, self.redrawn), self.drawn())
+        return Outcome({"accuracy": accuracy}, self.data_key())
+
+
+class WithoutTheGraph(GlyphEpisodes[GlyphNetwork]):
+    """The nearest mean, on the vectors that the Graph Network's first block reads."""
+
+    def measure(self, model: GlyphNetwork) -> Outcome:
+        vectors = _vectors(model, self.split, self.redrawn)
+        accuracy = self.accuracy(PrototypicalHead(), F.layer_norm(vectors, vectors.shape[-1:]), self.drawn())
         return Outcome({"accuracy": accuracy}, self.data_key())
 
 
@@ -48,8 +66,10 @@ def rival_recipes(omniglot: Omniglot, ways: int = 20) -> dict[str, RivalRecipe]:
     return {name: omniglot.scaled(recipe.changed(seed=omniglot.seed)) for name, recipe in recipes.items()}
 
 
-def images_seen(recipe: EpisodicRecipe, steps: int) -> int:
+def images_seen(recipe: EpisodicRecipe | StatisticianRecipe, steps: int) -> int:
     """On average, where a step takes one of several shapes."""
+    if isinstance(recipe, StatisticianRecipe):
+        return steps * recipe.sets * SET_SIZE
     sizes = [episodes * ways * (shots + queries) for episodes, ways, shots, queries in recipe.shapes]
     return steps * sum(sizes) // len(sizes)
 
@@ -64,15 +84,26 @@ def rival_rows(omniglot: Omniglot) -> list[Row]:
     return rows
 
 
-def attempt_rows(omniglot: Omniglot) -> list[Row]:
-    """What else was tried for the two rivals that are hard to train, on the validation characters."""
-    maml, statistician = maml_recipe(20), statistician_recipe()
-    attempts: dict[str, RivalRecipe] = {
-        MAML: maml,
-        f"{MAML}, five steps of 0.1": maml.changed(inner_steps=5, inner_rate=0.1),
-        STATISTICIAN: statistician,
-        f"{STATISTICIAN}, 4 latents": statistician.changed(latents=4),
-    }
+def graph_attempts(omniglot: Omniglot) -> list[Row]:
+    """Does the graph add anything to its encoder?"""
+    [row] = _validated(omniglot, {GRAPH: four_layer_recipe("graph")})
+    return [row, replace(row, model=NO_GRAPH, protocol=WithoutTheGraph(**dict(row.protocol)))]
+
+
+def statistician_attempts(omniglot: Omniglot) -> list[Row]:
+    """Does z take what the context should hold? Two runs of a tenth of the length differ only in its size."""
+    recipe = statistician_recipe()
+    steps = recipe.schedule.steps // 10
+    short = recipe.changed(schedule=recipe.schedule.changed(steps=steps, validate_every=steps // 2))
+    return _validated(omniglot, {STATISTICIAN: recipe, SHORT: short, NARROW: short.changed(latents=2)})
+
+
+def maml_attempts(omniglot: Omniglot) -> list[Row]:
+    maml = maml_recipe(20)
+    return _validated(omniglot, {MAML: maml, f"{MAML}, five steps of 0.1": maml.changed(inner_steps=5, inner_rate=0.1)})
+
+
+def _validated(omniglot: Omniglot, attempts: Mapping[str, RivalRecipe]) -> list[Row]:
     rows = []
     for name, recipe in attempts.items():
         test = RivalEpisodes(**omniglot.episodes(20, 1), redrawn=recipe.redrawn, split="validation")

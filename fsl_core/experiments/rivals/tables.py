@@ -3,35 +3,39 @@
 from dataclasses import replace
 
 from fsl_core.experiments.induction.arsc import SETTINGS, Arsc
-from fsl_core.experiments.rivals.arsc import CLUSTERS, ROBUSTTC, robusttc_rows
+from fsl_core.experiments.rivals.arsc import ROBUSTTC, robusttc_rows
 from fsl_core.experiments.rivals.cosine_network import COSINE, cosine_rows
-from fsl_core.experiments.rivals.generation import statistician_rows
-from fsl_core.experiments.rivals.omniglot import MATCHING, PROTOTYPICAL, SHARP, attempt_rows, rival_recipes, rival_rows
+from fsl_core.experiments.rivals.generation import METRICS, statistician_rows
+from fsl_core.experiments.rivals.omniglot import (
+    MAML,
+    graph_attempts,
+    maml_attempts,
+    rival_recipes,
+    rival_rows,
+    statistician_attempts,
+)
 from fsl_core.experiments.tables import Row
+from fsl_core.experiments.vae.generation import generation_rows
 from fsl_core.experiments.vae.ladder import PAPERS, ladder_rows
 from fsl_core.experiments.vae.omniglot import PROTOTYPES, VAE, Omniglot, OmniglotEpisodes
 from fsl_core.recipes.heads import MODELS
 
 PAPERS_VAE = f"{VAE}, the paper's recipe"
-FINISHED = MATCHING, SHARP, PROTOTYPICAL, *CLUSTERS  # the others are still planned
 
 
-def _rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
+def finished_rivals(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
     return [
-        *rival_rows(omniglot),
-        *cosine_rows(omniglot),
-        *attempt_rows(omniglot),
+        *(row for row in rival_rows(omniglot) if row.model != MAML),
+        *graph_attempts(omniglot),
+        *statistician_attempts(omniglot),
         *statistician_rows(omniglot),
         *robusttc_rows(arsc),
     ]
 
 
-def finished_rivals(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
-    return [row for row in _rows(omniglot, arsc) if row.model in FINISHED]
-
-
-def planned_rivals(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
-    return [row for row in _rows(omniglot, arsc) if row.model not in FINISHED]
+def planned_rivals(omniglot: Omniglot) -> list[Row]:
+    maml = [row for row in rival_rows(omniglot) if row.model == MAML]
+    return [*maml, *maml_attempts(omniglot), *cosine_rows(omniglot)]
 
 
 def compared_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
@@ -42,7 +46,8 @@ def compared_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
         for row in ladder_rows(omniglot, [PAPERS])
         if isinstance(row.protocol, OmniglotEpisodes)
     ]
-    rows = [*finished_rivals(omniglot, arsc), *as_written, *ours]
+    samples = [row for row in generation_rows(omniglot) if row.metric in METRICS]
+    rows = [*finished_rivals(omniglot, arsc), *as_written, *ours, *samples]
     return [row for row in rows if row.setting != SETTINGS["swapped"]]
 
 
@@ -52,6 +57,6 @@ def timed_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
     settings = f"{max(omniglot.ways)}-way {min(omniglot.shots)}-shot", SETTINGS["fixed"]
     return [
         row
-        for row in [*omniglot.rows(), *arsc.rows(), *_rows(omniglot, arsc)]
+        for row in [*omniglot.rows(), *arsc.rows(), *rival_rows(omniglot), *cosine_rows(omniglot), *robusttc_rows(arsc)]
         if row.model in names.get(row.table, []) and row.setting in settings and row.metric == "accuracy"
     ]
