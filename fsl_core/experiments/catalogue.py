@@ -18,6 +18,7 @@ from fsl_core.experiments.induction.tables import part_one_rows
 from fsl_core.experiments.intents import Intents
 from fsl_core.experiments.planned import PLANNED, planned_rows
 from fsl_core.experiments.report import Report
+from fsl_core.experiments.rivals.generation import picture_job
 from fsl_core.experiments.rivals.tables import finished_rivals
 from fsl_core.experiments.tables import COLUMNS, Row, score_rows, tabulate
 from fsl_core.experiments.vae import beyond
@@ -53,8 +54,8 @@ def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
 
 
 def book_jobs() -> list[Job]:
-    maps = [*map_jobs(Intents()).values(), latent_map_job(Omniglot())]
-    return list(dict.fromkeys([*(job for row in book_rows() for job in row.jobs), *maps]))
+    pictures = [*map_jobs(Intents()).values(), latent_map_job(Omniglot()), picture_job(Omniglot())]
+    return list(dict.fromkeys([*(job for row in book_rows() for job in row.jobs), *pictures]))
 
 
 def shipped_models() -> list[Recipe]:

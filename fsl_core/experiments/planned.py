@@ -24,5 +24,5 @@ def planned_rows(budget: Budget = "book") -> list[Row]:
         *vae_ladder.ladder_rows(omniglot, vae_ladder.UNRUN),
         *controls.encoder_rows(omniglot),
         *controls.full_length_baseline_rows(omniglot),
-        *planned_rivals(omniglot, arsc),
+        *planned_rivals(omniglot),
     ]

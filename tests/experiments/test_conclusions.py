@@ -2,7 +2,7 @@
 
 import json
 from functools import cache, partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 
@@ -29,6 +29,7 @@ from fsl_core.experiments.intents import FLOOR, SHARP
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.rivals import omniglot as rivals
 from fsl_core.experiments.rivals.arsc import CLUSTERS
+from fsl_core.experiments.rivals.generation import LIKELIEST
 from fsl_core.experiments.rivals.tables import PAPERS_VAE, compared_rows, timed_rows
 from fsl_core.experiments.tables import published_figure
 from fsl_core.experiments.vae import ablations as vae_ablations
@@ -177,6 +178,20 @@ def test_a_plain_prototypical_network_lies_between_the_vaes_recipes_and_a_bare_c
     gap = published_figure("omniglot", rivals.MATCHING, ONE) - glyphs.score(rivals.MATCHING, ONE).value
     assert glyphs.lead(rivals.SHARP, rivals.MATCHING, ONE).value > 0.8 * gap > 10
     assert published_figure("omniglot", rivals.PROTOTYPICAL, ONE) - glyphs.score(rivals.PROTOTYPICAL, ONE).value < 2
+
+
+def test_the_graph_network_and_the_statistician_fall_short_while_they_still_improve():
+    report = Report(Runs(), compared_rows(Omniglot(), Arsc()))
+    glyphs, tried, drawn = map(report.of, ("omniglot", "omniglot-validation", "generation"))
+    for name in (rivals.GRAPH, rivals.STATISTICIAN):
+        assert published_figure("omniglot", name, ONE) - glyphs.score(name, ONE).value > 2
+        curve = Runs().record(rivals.rival_recipes(Omniglot())[name]).curve
+        assert all(before["validation"] < after["validation"] for before, after in pairwise(curve))
+    assert all(glyphs.lead(*pair, ONE).sign == 1 for pair in pairwise([VAE, rivals.GRAPH, PAPERS_VAE]))
+    assert tried.lead(rivals.GRAPH, rivals.NO_GRAPH, ONE).value < 0
+    assert [round(tried.lead(x, rivals.SHORT, ONE).value) for x in (rivals.NARROW, rivals.STATISTICIAN)] == [1, 9]
+    for name, setting in product((rivals.STATISTICIAN, LIKELIEST), drawn.settings):
+        assert 5 < drawn.score(name, setting).value < drawn.score(VAE, setting).value - 30
 
 
 def test_fewer_clusters_do_better_and_fit_their_training_less():

@@ -67,7 +67,7 @@ def test_results_has_the_documented_shape(results):
     assert {"arsc", "arsc-ablation", "intents-zh", "intents-en", "omniglot"} <= set(results.table)
     assert {"integration", "generation", "omniglot-ablation", "within-alphabet", "own-texts"} <= set(results.table)
     assert results.value.notna().all() and not results.duplicated(["table", "model", "setting", "metric"]).any()
-    assert results.published.notna().sum() == 7 + 6 + 16 + 24  # Tables 2 and 4 of one paper, 1 and 2 of the other
+    assert results.published.notna().sum() == 7 + 6 + 24 + 24  # Tables 2 and 4 of one paper, 1 and 2 of the other
 
 
 @pytest.mark.parametrize(

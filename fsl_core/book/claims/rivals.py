@@ -2,6 +2,7 @@
 
 from fsl_core.book.claims.verdicts import (
     OURS,
+    PAPERS,
     Claim,
     Finding,
     Verdict,
@@ -15,9 +16,9 @@ from fsl_core.experiments.catalogue import shipped_table
 from fsl_core.experiments.induction.arsc import SETTINGS, Arsc
 from fsl_core.experiments.report import Estimate, Report
 from fsl_core.experiments.rivals.arsc import CLUSTERS, ROBUSTTC
-from fsl_core.experiments.rivals.omniglot import MATCHING, PROTOTYPICAL
+from fsl_core.experiments.rivals.omniglot import GRAPH, PROTOTYPICAL
 from fsl_core.experiments.rivals.tables import PAPERS_VAE, compared_rows
-from fsl_core.experiments.tables import published_figure, quoted
+from fsl_core.experiments.tables import published_figure
 from fsl_core.experiments.vae.omniglot import VAE, Omniglot
 from fsl_core.runs import Runs
 
@@ -32,16 +33,14 @@ def _finding(rival: str, score: float, published: float, lead: Estimate, recipe:
 
 
 def on_omniglot() -> Claim:
-    """To match a rival is not to trail it."""
+    """To match a rival is not to trail it. These two are the best in the paper's table."""
     report, findings = Report(Runs(device="cpu"), compared_rows(Omniglot(), Arsc())).of("omniglot"), []
-    best = max((MATCHING, PROTOTYPICAL), key=lambda rival: report.score(rival, ONE).value)
-    theirs = report.score(best, ONE).value, published_figure("omniglot", best, ONE)
-    for model, recipe in {PAPERS_VAE: "the paper's recipe, cut short", VAE: f"{OURS}, with augmentation"}.items():
-        lead = report.lead(model, best, ONE)
-        findings.append(_finding(best, *theirs, lead, recipe, on_level(lead, 0)))
-    figures = quoted("omniglot")[ONE].astype(float)
-    findings.append(Finding("–", f"over its table's best row, {figures.idxmax()}", "not rerun", Verdict.INCONCLUSIVE))
-    published = published_figure("omniglot", VAE, ONE) - figures.max()
+    for rival in (GRAPH, PROTOTYPICAL):
+        theirs = report.score(rival, ONE).value, published_figure("omniglot", rival, ONE)
+        for model, recipe in {PAPERS_VAE: PAPERS, VAE: f"{OURS}, with augmentation"}.items():
+            lead = report.lead(model, rival, ONE)
+            findings.append(_finding(rival, *theirs, lead, recipe, on_level(lead, 0)))
+    published = published_figure("omniglot", VAE, ONE) - published_figure("omniglot", GRAPH, ONE)
     return Claim(f"It matches the state of the art, {ONE}", _CHAPTER, f"{signed(published)} over the best", findings)
 
 

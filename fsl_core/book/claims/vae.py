@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fsl_core.book.claims import rivals
 from fsl_core.book.claims.verdicts import (
     OURS,
+    PAPERS,
     Claim,
     Finding,
     lead_finding,
@@ -21,7 +22,6 @@ from fsl_core.experiments.vae.integration import GLOBAL_PROTOTYPES, GROWTH, MEAN
 from fsl_core.experiments.vae.omniglot import PROTOTYPES, VAE, WIDE
 
 ONE, FIVE, AMONG = "20-way 1-shot", "20-way 5-shot", f", {PAPERS_CLASSES} base classes"
-PAPERS = "the paper's recipe, cut short"
 RECOGNISED = 90  # percent of samples, where the paper shows only pictures
 COLLAPSED = 10  # percent of novel queries
 DEGRADED = 2  # points

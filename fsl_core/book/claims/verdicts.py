@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fsl_core.experiments.report import Estimate
 
-OURS = "our recipe"
+OURS, PAPERS = "our recipe", "the paper's recipe, cut short"
 SINGLE_SCORE = 10.0  # points: about twice the half interval of our three seeds on ARSC's fixed supports
 MATCHING_INTERVAL = 1.0  # points. A wider interval cannot tell a match from a miss.
 SHORTFALL = 2.0  # points below its own paper, past which a rival is not at full strength
