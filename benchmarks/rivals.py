@@ -27,5 +27,4 @@ def step_times() -> Iterator[dict[str, Any]]:
         next(run)  # the first step also chooses kernels
     rounds = [[timed(partial(list, islice(run, _STEPS)))[1] / _STEPS for run in runs] for _ in range(_ROUNDS)]
     for row, seconds in zip(rows, zip(*rounds, strict=True), strict=True):
-        count = row.recipes[0].schedule.steps
-        yield {"table": row.table, "model": row.model, "seconds": statistics.mean(seconds), "steps": count}
+        yield {"table": row.table, "model": row.model, "seconds": statistics.mean(seconds)}

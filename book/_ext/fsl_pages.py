@@ -25,7 +25,7 @@ from fsl_core.book.costs import speed
 from fsl_core.book.figures import overview
 from fsl_core.book.figures.style import PLOTLY, as_output
 from fsl_core.book.repository import requirement
-from fsl_core.experiments.catalogue import shipped_table, training_minutes
+from fsl_core.experiments.catalogue import paper_budget_hours, recorded_minutes, shipped_table
 from fsl_core.experiments.tables import published_figure, quoted
 from fsl_core.recipes.prototypes import prototype_recipe
 from fsl_core.recipes.vae import vae_recipe
@@ -93,7 +93,8 @@ NAMES = {
     "claims": {"induction": induction.claims, "vae": vae.claims},
     "curve": curve,
     "format": format,
-    "minutes": training_minutes,
+    "hours": paper_budget_hours,
+    "minutes": recorded_minutes,
     "overview": overview,
     "paper": published_figure,
     "quoted": quoted,

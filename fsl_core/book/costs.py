@@ -4,6 +4,9 @@ import json
 from typing import Any, NamedTuple
 
 from fsl_core.book.build import SOURCES
+from fsl_core.experiments.induction.arsc import Arsc
+from fsl_core.experiments.rivals.tables import timed_rows
+from fsl_core.experiments.vae.omniglot import Omniglot
 
 
 def speed(*names: str) -> list[dict[str, Any]]:
@@ -19,4 +22,5 @@ class Costs(NamedTuple):
 
 def training_costs(table: str) -> Costs:
     lines = [line for line in speed("rivals") if line["table"] == table]
-    return Costs(lines[0]["hardware"], {line["model"]: line["seconds"] * line["steps"] / 60 for line in lines})
+    steps = {row.model: row.recipes[0].schedule.steps for row in timed_rows(Omniglot(), Arsc()) if row.table == table}
+    return Costs(lines[0]["hardware"], {line["model"]: line["seconds"] * steps[line["model"]] / 60 for line in lines})

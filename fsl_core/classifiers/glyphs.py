@@ -20,16 +20,24 @@ from fsl_core.data.pixels import to_pixels
 from fsl_core.errors import InputError, SettingError
 from fsl_core.files import fingerprint
 from fsl_core.hardware import resolve_device
+from fsl_core.models.cosine_network import CosineNetwork
 from fsl_core.models.heads import Head
 from fsl_core.models.pixel_encoder import PixelEncoder
 from fsl_core.models.vae import BEST_OF_EIGHT, GlobalClassVAE
 from fsl_core.models.views import eight_views
+from fsl_core.recipes.cosine_network import cosine_recipe
 from fsl_core.recipes.pretrained import pretrained
+from fsl_core.runs import Runs
 
 
 @lru_cache(maxsize=1)
 def _shipped_vae(device: torch.device) -> GlobalClassVAE:
     return pretrained("vae").requires_grad_(False).to(device)
+
+
+@lru_cache(maxsize=1)
+def _shipped_network(device: torch.device) -> CosineNetwork:
+    return Runs(device="cpu").model(cosine_recipe()).requires_grad_(False).to(device)
 
 
 class _Viewed(nn.Module):
@@ -44,7 +52,7 @@ class _Viewed(nn.Module):
 
 
 class GlyphClassifier(FewShotClassifier):
-    """The book's VAE, with eight views and a cosine. For line drawings, not photographs.
+    """The book's cosine network classifies, with eight views, and its VAE draws. For line drawings, not photographs.
 
     An image is a path, a Pillow image, or an array: `[height, width]`, with colours first or last, or a flat square.
     Scans and phone pictures are cleaned first. `encoder` may be a VAE that you have trained, or your own function or
@@ -119,7 +127,7 @@ class GlyphClassifier(FewShotClassifier):
         if self._own:
             vectors = [self._own(to_pixels(part)) for part in parts]
         else:
-            vectors = [_Viewed(self._vae.encoder)(part[:, None]) for part in parts]
+            vectors = [_shipped_network(resolve_device(self.device)).described(part).cpu() for part in parts]
         return {"drawings": drawings, "vectors": torch.cat(vectors)}
 
     def _saved(self) -> tuple[dict[str, Any], Stored]:

@@ -16,15 +16,16 @@ from fsl_core.experiments.induction.arsc import Arsc
 from fsl_core.experiments.induction.separability import map_jobs
 from fsl_core.experiments.induction.tables import part_one_rows
 from fsl_core.experiments.intents import Intents
-from fsl_core.experiments.planned import PLANNED, planned_rows
 from fsl_core.experiments.report import Report
+from fsl_core.experiments.rivals.cosine_network import cosine_attempts, cosine_rows
 from fsl_core.experiments.rivals.generation import picture_job
-from fsl_core.experiments.rivals.tables import finished_rivals
+from fsl_core.experiments.rivals.tables import rerun_rows
 from fsl_core.experiments.tables import COLUMNS, Row, score_rows, tabulate
 from fsl_core.experiments.vae import beyond
 from fsl_core.experiments.vae.latent_space import latent_map_job
 from fsl_core.experiments.vae.omniglot import Omniglot
 from fsl_core.experiments.vae.tables import part_two_rows
+from fsl_core.recipes.cosine_network import cosine_recipe
 from fsl_core.recipes.prototypes import prototype_recipe
 from fsl_core.recipes.vae import vae_recipe
 from fsl_core.runs import Runs
@@ -35,13 +36,13 @@ from fsl_core.runs.trainer import expected_seconds
 
 def book_rows(*tables: str, budget: Budget = "book") -> list[Row]:
     """The rows of the named tables, or of all."""
-    if tables == (PLANNED,):
-        return planned_rows(budget)
     english, arsc, omniglot = Intents("clinc150", budget), Arsc(budget), Omniglot(budget)
     rows = [
         *part_one_rows(english, arsc),
         *part_two_rows(omniglot),
-        *finished_rivals(omniglot, arsc),
+        *rerun_rows(omniglot, arsc),
+        *cosine_rows(omniglot),
+        *cosine_attempts(omniglot),
         *maker_rows(english, omniglot),
         *own_text_rows(english),
         *loop_rows(english),
@@ -61,7 +62,8 @@ def book_jobs() -> list[Job]:
 def shipped_models() -> list[Recipe]:
     """The runs whose weights are in the package."""
     text = [Intents().recipe("induction"), Intents().recipe("relation")]
-    return [*text, vae_recipe(), prototype_recipe(1), prototype_recipe(5), beyond.background_recipe(Omniglot())]
+    prototypes = [prototype_recipe(1), prototype_recipe(5), Omniglot().judge]
+    return [*text, vae_recipe(), *prototypes, beyond.background_recipe(Omniglot()), cosine_recipe()]
 
 
 @cache
@@ -75,12 +77,17 @@ def results() -> pd.DataFrame:
     return tabulate(rows, score_rows(Runs(device="cpu"), rows))[COLUMNS]
 
 
-def training_minutes(*tables: str, budget: Budget = "book") -> float:
-    """How long the shipped runs behind these tables took to train and score. Another budget's training is estimated."""
+def recorded_minutes(*tables: str, on_a_gpu: bool) -> float:
+    """How long the shipped runs behind these tables took to train and score, on CPUs or else on a GPU."""
     runs, jobs = Runs(device="cpu"), {job for row in book_rows(*tables) for job in row.jobs}
-    recipes = {recipe for row in book_rows(*tables, budget=budget) for recipe in row.recipes}
-    seconds = (runs.record(x).origin.seconds if budget == "book" else expected_seconds(x) for x in recipes)
-    return (sum(seconds) + sum(runs.score(*job).record.origin.seconds for job in jobs)) / 60
+    origins = [runs.record(recipe).origin for recipe in {recipe for recipe, _ in jobs} if recipe]
+    origins += [runs.score(*job).record.origin for job in jobs]
+    return sum(origin.seconds for origin in origins if origin.on_a_gpu == on_a_gpu) / 60
+
+
+def paper_budget_hours(*tables: str) -> float:
+    """An estimate of the training alone."""
+    return sum(map(expected_seconds, {x for row in book_rows(*tables, budget="paper") for x in row.recipes})) / 3600
 
 
 def ship() -> None:

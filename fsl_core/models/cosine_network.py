@@ -57,3 +57,8 @@ class CosineNetwork(nn.Module):
             turned = torch.stack([part.rot90(turns, (-2, -1)) for turns in range(4)], dim=1)
             views.append(self.vectors(torch.stack([turned, turned.flip(-1)], dim=1)))
         return torch.cat(views)
+
+    def described(self, redrawn: Tensor) -> Tensor:
+        """A reader's drawings, `[..., FRAME, FRAME]`, each as one unit vector of its eight views."""
+        views = self.eight_views(paired(redrawn.flatten(0, -3)))
+        return F.normalize(views.flatten(1)).unflatten(0, redrawn.shape[:-2])

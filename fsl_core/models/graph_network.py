@@ -10,6 +10,11 @@ _MOST_EDGES = 25_000  # scored in one go; more would fall out of the processor's
 _MOST_EDGES_ON_A_GPU = 1_000_000
 
 
+def standardised(vectors: Tensor) -> Tensor:
+    """What a node holds of its vector: the same, with mean 0 and variance 1."""
+    return F.layer_norm(vectors, vectors.shape[-1:])
+
+
 class GraphBlock(nn.Module):
     """Learns the adjacency A from |xᵢ − xⱼ| (their Eq. 3), then convolves with the operators {1, A} (Eq. 2)."""
 
@@ -56,7 +61,7 @@ class GraphHead(Head):
         ways = labels.shape[-1]
 
         def nodes(known: Tensor, vectors: Tensor) -> Tensor:
-            return torch.cat([F.pad(known, (0, self.most_ways - ways)), F.layer_norm(vectors, vectors.shape[-1:])], -1)
+            return torch.cat([F.pad(known, (0, self.most_ways - ways)), standardised(vectors)], dim=-1)
 
         unknown = queries.new_full((*queries.shape[:2], ways), 1 / ways)
         support, queries = nodes(labels, support), nodes(unknown, queries)

@@ -47,9 +47,9 @@ class PrototypeRecipe(GlyphRecipe[PixelEncoder]):
 
 
 def prototype_recipe(shots: int, vae: VaeRecipe | None = None) -> PrototypeRecipe:
-    """Trained on one shot for one shot, and on five otherwise. Together they see as many images as the VAE."""
+    """Trained on one shot for one shot, and on five otherwise. Each sees as many images as the VAE."""
     vae, shots = vae or vae_recipe(), 1 if shots == 1 else 5
-    steps = max(1, vae.schedule.steps * vae.batch // (2 * _WAYS * (shots + _QUERIES)))
+    steps = max(1, vae.schedule.steps * vae.batch // (_WAYS * (shots + _QUERIES)))
     schedule = vae.schedule.changed(steps=steps, validate_every=min(500, steps))
     shared = {name: getattr(vae, name) for name in GlyphRecipe.model_fields}
     return PrototypeRecipe(**{**shared, "schedule": schedule}, shots=shots)

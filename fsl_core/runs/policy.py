@@ -18,7 +18,7 @@ from fsl_core.hardware import CPU, resolve_device
 from fsl_core.runs.records import Job, Protocol, Recipe, TrainingRecord, needs
 from fsl_core.runs.scorer import score_jobs
 from fsl_core.runs.store import Found, Scored, Store, load_model
-from fsl_core.runs.trainer import expected_seconds, train_run
+from fsl_core.runs.trainer import expected_time, train_run
 
 Recompute = Literal["nothing", "evaluation", "training", "unfinished"]
 
@@ -131,7 +131,6 @@ class Runs:
         for (recipe, folder, _), change in self.store.changes.items():
             if change and recipe in recipes:
                 cause = f"The weights in {folder} are out of date: {change} has changed."
-        minutes = max(1, round(sum(map(expected_seconds, recipes)) / 60))
         return NeedsTrainingError(
-            f'{cause} Set recompute="training" to train them, which takes about {minutes} min on one core.'
+            f'{cause} Set recompute="training" to train them, which takes {expected_time(recipes)}.'
         )

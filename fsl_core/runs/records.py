@@ -106,6 +106,10 @@ class Origin(BaseModel):
     precision: str
     seconds: float
 
+    @property
+    def on_a_gpu(self) -> bool:
+        return "thread" not in self.hardware  # see `hardware.describe`
+
     @classmethod
     def here(cls, data: str, device: torch.device, precision: str, seconds: float) -> Origin:
         return cls(

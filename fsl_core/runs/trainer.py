@@ -1,5 +1,8 @@
 """Train one recipe, and leave its weights and record in the store."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import safetensors.torch
 import torch
 
@@ -41,12 +44,31 @@ def train_run(recipe: Recipe, store: Store, device: torch.device) -> Found:
     return Found(folder, record)
 
 
-def expected_seconds(recipe: Recipe) -> float:
-    """Training time, at the pace of the most similar shipped run of the same model, or else of the same data set."""
+def most_similar_run(recipe: Recipe) -> TrainingRecord | None:
+    """Among the shipped runs of the same model, or else of the same data set."""
     wanted, fields = recipe.described(), type(recipe).model_fields
     defaults = {name: field.default for name, field in fields.items()}  # older records lack the newer fields
+
+    def likeness(run: TrainingRecord) -> tuple[int, bool]:
+        return sum((defaults | run.config).get(x) == wanted[x] for x in wanted), not run.origin.on_a_gpu
+
     for prefix in (f"{recipe.name}-", recipe.name.partition("-")[0]):
         if records := [TrainingRecord.read(path) for path in sorted(SHIPPED.glob(f"{prefix}*/{TRAINING}"))]:
-            record = max(records, key=lambda run: sum((defaults | run.config).get(x) == wanted[x] for x in wanted))
-            return record.origin.seconds / record.curve[-1]["step"] * recipe.schedule.steps
-    return 0.0
+            return max(records, key=likeness)
+    return None
+
+
+def expected_seconds(recipe: Recipe) -> float:
+    """Training time, at the pace of the most similar run."""
+    run = most_similar_run(recipe)
+    return run.origin.seconds / run.curve[-1]["step"] * recipe.schedule.steps if run else 0.0
+
+
+def expected_time(recipes: Sequence[Recipe]) -> str:
+    """In words. A pace that was measured on a GPU says little of a CPU's, so the two are kept apart."""
+    seconds: dict[str, float] = defaultdict(float)
+    for recipe in recipes:
+        run = most_similar_run(recipe)
+        where = "a GPU (many times that on a CPU)" if run and run.origin.on_a_gpu else "one core"
+        seconds[where] += expected_seconds(recipe)
+    return ", and ".join(f"about {max(1, round(total / 60))} min on {where}" for where, total in seconds.items())

@@ -211,9 +211,8 @@ def test_three_clusters_follow_the_stars_and_ten_leave_eight_tasks_alone():
     assert sum(len(cluster) == 1 for cluster in source_clusters(ENGLISH, 10)) == 8
 
 
-def test_the_timed_schedules_are_the_books():
-    steps = [(row.model, row.recipes[0].schedule.steps) for row in timed_rows(Omniglot(), Arsc())]
-    assert [(line["model"], line["steps"]) for line in speed("rivals")] == steps
+def test_every_method_has_been_timed():
+    assert [line["model"] for line in speed("rivals")] == [row.model for row in timed_rows(Omniglot(), Arsc())]
 
 
 def test_the_papers_recipe_levels_off_below_the_published_figure():

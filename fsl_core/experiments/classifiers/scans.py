@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from pydantic import PositiveInt
 from scipy.special import comb
@@ -19,11 +18,11 @@ from fsl_core.data.images import normalise
 from fsl_core.data.omniglot import DRAWERS, ROTATIONS, _files, load_omniglot
 from fsl_core.errors import UnusableError
 from fsl_core.experiments.classifiers.damage import DAMAGES, placed
+from fsl_core.experiments.rivals.cosine_network import cosine_recipes
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.vae.codes import data_key
 from fsl_core.experiments.vae.omniglot import Omniglot
-from fsl_core.models.vae import GlobalClassVAE
-from fsl_core.models.views import eight_views
+from fsl_core.models.cosine_network import CosineNetwork
 from fsl_core.runs.records import Outcome, Protocol
 from fsl_core.training.caching import once_for_these_weights
 
@@ -32,7 +31,7 @@ _WAYS, _EXAMPLE_DRAWERS = 20, 5
 Split = Literal["test", "validation"]
 
 
-class Scans(Protocol[GlobalClassVAE]):
+class Scans(Protocol[CosineNetwork]):
     """One damaged query for each character, against a clean example of it and of 19 others."""
 
     damage: str
@@ -43,7 +42,7 @@ class Scans(Protocol[GlobalClassVAE]):
     def data_key(self) -> str:
         return data_key(self.split)
 
-    def measure(self, model: GlobalClassVAE) -> Outcome:
+    def measure(self, model: CosineNetwork) -> Outcome:
         examples = _examples(model, self.split, self.characters)
         read: dict[int, np.ndarray] = {}
         for number, file in enumerate(_query_files(self.split)[: self.characters]):
@@ -51,7 +50,7 @@ class Scans(Protocol[GlobalClassVAE]):
             picture = DAMAGES[self.damage](placed(Image.open(BytesIO(file)), random), random)
             with suppress(UnusableError):  # which counts as wrong
                 read[number] = read_drawing(picture, number) if self.cleaned else normalise(picture)
-        queries = _vectors(model, torch.from_numpy(np.stack(list(read.values()))))
+        queries = model.described(torch.from_numpy(np.stack(list(read.values())))).cpu()
         accuracy = np.zeros(len(examples))
         accuracy[list(read)] = 100 * chance_of_winning(examples @ queries.T, list(read), _WAYS)
         refused = 100 * (1 - len(read) / len(examples))
@@ -68,13 +67,9 @@ def chance_of_winning(scores: Tensor, truth: list[int], ways: int) -> np.ndarray
     return np.asarray(comb(beaten, ways - 1).mean(0) / comb(len(scores) - 1, ways - 1))
 
 
-def _vectors(model: GlobalClassVAE, drawings: Tensor) -> Tensor:
-    return F.normalize(eight_views(model.encoder, drawings).flatten(-3).cpu(), dim=-1)
-
-
 @once_for_these_weights(1)
-def _examples(model: GlobalClassVAE, split: Split, characters: int | None) -> Tensor:
-    return _vectors(model, load_omniglot(split).drawings[::ROTATIONS][:characters, :_EXAMPLE_DRAWERS])
+def _examples(model: CosineNetwork, split: Split, characters: int | None) -> Tensor:
+    return model.described(load_omniglot(split).drawings[::ROTATIONS][:characters, :_EXAMPLE_DRAWERS]).cpu()
 
 
 @cache
@@ -93,7 +88,7 @@ def scan_rows(omniglot: Omniglot) -> list[Row]:
             "scans",
             damage,
             setting,
-            (omniglot.book_vae,),
+            cosine_recipes(omniglot)[:1],
             Scans(version=1, damage=damage, cleaned=setting == CLEANED, characters=characters),
         )
         for damage in DAMAGES

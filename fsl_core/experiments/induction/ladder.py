@@ -1,16 +1,13 @@
 """From the paper's recipe for ARSC to the book's, a few changes at a time."""
 
-from dataclasses import replace
-
 from fsl_core.experiments.induction.arsc import SETTINGS, Arsc, as_written
 from fsl_core.experiments.tables import Row
 from fsl_core.recipes.arsc import ArscRecipe, arsc_recipe
 
-TABLE, RATES_TABLE = "arsc-ladder", "arsc-ladder-rates"
+TABLE = "arsc-ladder"
 TRAINED_WORDS, PAPER = "Paper's recipe, trained word vectors", "Paper's recipe, frozen word vectors"
 ADAM = "+ similarity start, Adam, fewer episodes"
 CUT, BOOK = "+ dropout, reviews cut", "The book's recipe"
-PAPERS_RATES = (0.002, 0.005, 0.01)
 
 
 def rungs() -> dict[str, ArscRecipe]:
@@ -29,24 +26,11 @@ def rungs() -> dict[str, ArscRecipe]:
 
 
 def ladder_rows(arsc: Arsc) -> list[Row]:
+    """The two ends have three seeds, and the other rungs one."""
+    seeds = {name: as_written(arsc, run)[: None if name in (PAPER, BOOK) else 1] for name, run in rungs().items()}
     return [
-        Row(TABLE, name, SETTINGS[supports], as_written(arsc, recipe), arsc.test(supports), metric)
+        Row(TABLE, name, SETTINGS[supports], recipes, arsc.test(supports), metric)
         for supports in ("fixed", "redrawn")
         for metric in ("accuracy", "balanced accuracy")
-        for name, recipe in rungs().items()
+        for name, recipes in seeds.items()
     ]
-
-
-def finished_rows(arsc: Arsc) -> list[Row]:
-    """The rungs that have been run: one seed of each, and the book's three."""
-    seeds = {PAPER: 1, ADAM: 1, CUT: 1, BOOK: 3}
-    return [replace(row, recipes=row.recipes[: seeds[row.model]]) for row in ladder_rows(arsc) if row.model in seeds]
-
-
-def rate_rows(arsc: Arsc) -> list[Row]:
-    """The paper names no learning rate: one seed of its recipe at each of three."""
-    paper, rows = rungs()[PAPER], []
-    for rate in PAPERS_RATES:
-        recipes = as_written(arsc, paper.changed(schedule=paper.schedule.changed(learning_rate=rate)))[:1]
-        rows += [Row(RATES_TABLE, f"rate {rate}", name, recipes, test) for name, test in arsc.every_split().items()]
-    return rows

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from fsl_core.experiments.induction.arsc import Arsc
-from fsl_core.experiments.induction.encoders import first_intent_rows
-from fsl_core.experiments.induction.ladder import finished_rows
+from fsl_core.experiments.induction.encoders import intent_rows, review_rows
+from fsl_core.experiments.induction.ladder import ladder_rows
 from fsl_core.experiments.induction.routing import wrong_label_rows
 from fsl_core.experiments.induction.separability import separability_rows
 from fsl_core.experiments.intents import Intents
@@ -24,6 +24,7 @@ def part_one_rows(english: Intents, arsc: Arsc) -> list[Row]:
         *separability_rows(english),
         *arsc.rows(),
         *arsc.ablation_rows(),
-        *finished_rows(arsc),
-        *first_intent_rows(english),
+        *ladder_rows(arsc),
+        *intent_rows(english),
+        *review_rows(arsc),
     ]

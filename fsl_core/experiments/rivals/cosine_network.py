@@ -21,6 +21,8 @@ Views = Literal[1, 8]
 ONE_VIEW, COSINE = "Cosine network, one view (ours)", "Cosine network, eight views (ours)"
 REDRAWN_ONLY = "Cosine network, eight views, redrawn only (ours)"
 READINGS: dict[str, tuple[Views, bool]] = {ONE_VIEW: (1, True), COSINE: (8, True), REDRAWN_ONLY: (8, False)}
+FIRST_TRY, WIDER = "Cosine network, batches of 320", "Cosine network, a third wider"
+CHOSEN = "Cosine network, batches of 800"
 EPISODES = 3000
 
 
@@ -54,16 +56,25 @@ def cosine_recipes(omniglot: Omniglot) -> tuple[CosineRecipe, ...]:
 
 
 def cosine_rows(omniglot: Omniglot) -> list[Row]:
-    """On the test characters in every setting, and on the validation characters in the hardest."""
-    tables: dict[Split, tuple[str, list[tuple[int, int]]]] = {
-        "test": ("omniglot", omniglot.settings),
-        "validation": ("omniglot-validation", [(20, 1)]),
-    }
     rows = []
-    for split, (table, settings) in tables.items():
-        for name, (views, resized) in READINGS.items():
-            for setting in settings:
-                fields = omniglot.episodes(*setting, count=EPISODES)
-                test = CosineEpisodes(**fields, split=split, views=views, resized=resized)
-                rows.append(Row(table, name, test.setting, cosine_recipes(omniglot), test))
+    for name, (views, resized) in READINGS.items():
+        for setting in omniglot.settings:
+            fields = omniglot.episodes(*setting, count=EPISODES)
+            test = CosineEpisodes(**fields, split="test", views=views, resized=resized)
+            rows.append(Row("omniglot", name, test.setting, cosine_recipes(omniglot), test))
     return rows
+
+
+def cosine_attempts(omniglot: Omniglot) -> list[Row]:
+    """How the recipe was chosen: a first try, and one change to it at a time. The last is the book's."""
+    chosen = cosine_recipe().changed(seed=omniglot.seed)
+    first = chosen.changed(batch=320, redrawn_only=64)
+    attempts = {
+        FIRST_TRY: first,
+        "Cosine network, sharpness 10": first.changed(sharpness=10),
+        "Cosine network, more distortion": first.changed(distortion=1.7),
+        WIDER: first.changed(widths=(64, 128, 128, 256)),
+        CHOSEN: chosen,
+    }
+    test = CosineEpisodes(**omniglot.episodes(20, 1, count=EPISODES), split="validation", views=8, resized=True)
+    return [Row("omniglot-validation", name, test.setting, (omniglot.scaled(x),), test) for name, x in attempts.items()]

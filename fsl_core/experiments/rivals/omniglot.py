@@ -3,20 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import torch.nn.functional as F
 from torch import Tensor
 
 from fsl_core.data.omniglot import load_omniglot
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.vae.glyph_protocol import GlyphEpisodes
 from fsl_core.experiments.vae.omniglot import Omniglot
+from fsl_core.models.graph_network import standardised
 from fsl_core.models.heads import PrototypicalHead
 from fsl_core.models.rivals.glyph_network import GlyphNetwork
-from fsl_core.models.rivals.neural_statistician import SET_SIZE
 from fsl_core.recipes.rivals.omniglot import (
-    EpisodicRecipe,
     RivalRecipe,
-    StatisticianRecipe,
     four_layer_recipe,
     maml_recipe,
     statistician_recipe,
@@ -29,6 +26,7 @@ PROTOTYPICAL, GRAPH = "Prototypical Networks, four layers", "Graph Network"
 MAML, STATISTICIAN = "MAML", "Neural Statistician"
 NO_GRAPH = f"{GRAPH}'s vectors, nearest mean"
 SHORT, NARROW = f"{STATISTICIAN}, short", f"{STATISTICIAN}, short, 2 latents"
+SHORT_MAML, SMALL_STEPS = f"{MAML}, short", f"{MAML}, short, five steps of 0.1"
 
 
 class RivalEpisodes(GlyphEpisodes[GlyphNetwork]):
@@ -44,7 +42,7 @@ class WithoutTheGraph(GlyphEpisodes[GlyphNetwork]):
 
     def measure(self, model: GlyphNetwork) -> Outcome:
         vectors = _vectors(model, self.split, self.redrawn)
-        accuracy = self.accuracy(PrototypicalHead(), F.layer_norm(vectors, vectors.shape[-1:]), self.drawn())
+        accuracy = self.accuracy(PrototypicalHead(), standardised(vectors), self.drawn())
         return Outcome({"accuracy": accuracy}, self.data_key())
 
 
@@ -66,14 +64,6 @@ def rival_recipes(omniglot: Omniglot, ways: int = 20) -> dict[str, RivalRecipe]:
     return {name: omniglot.scaled(recipe.changed(seed=omniglot.seed)) for name, recipe in recipes.items()}
 
 
-def images_seen(recipe: EpisodicRecipe | StatisticianRecipe, steps: int) -> int:
-    """On average, where a step takes one of several shapes."""
-    if isinstance(recipe, StatisticianRecipe):
-        return steps * recipe.sets * SET_SIZE
-    sizes = [episodes * ways * (shots + queries) for episodes, ways, shots, queries in recipe.shapes]
-    return steps * sum(sizes) // len(sizes)
-
-
 def rival_rows(omniglot: Omniglot) -> list[Row]:
     rows = []
     for name in rival_recipes(omniglot):
@@ -90,17 +80,25 @@ def graph_attempts(omniglot: Omniglot) -> list[Row]:
     return [row, replace(row, model=NO_GRAPH, protocol=WithoutTheGraph(**dict(row.protocol)))]
 
 
-def statistician_attempts(omniglot: Omniglot) -> list[Row]:
-    """Does z take what the context should hold? Two runs of a tenth of the length differ only in its size."""
-    recipe = statistician_recipe()
+def _shortened[SomeRival: RivalRecipe](recipe: SomeRival) -> SomeRival:
+    """A tenth of the steps."""
     steps = recipe.schedule.steps // 10
-    short = recipe.changed(schedule=recipe.schedule.changed(steps=steps, validate_every=steps // 2))
+    return recipe.changed(schedule=recipe.schedule.changed(steps=steps, validate_every=steps // 2))
+
+
+def statistician_attempts(omniglot: Omniglot) -> list[Row]:
+    """Does z take what the context should hold? Two short runs differ only in its size."""
+    recipe = statistician_recipe()
+    short = _shortened(recipe)
     return _validated(omniglot, {STATISTICIAN: recipe, SHORT: short, NARROW: short.changed(latents=2)})
 
 
 def maml_attempts(omniglot: Omniglot) -> list[Row]:
-    maml = maml_recipe(20)
-    return _validated(omniglot, {MAML: maml, f"{MAML}, five steps of 0.1": maml.changed(inner_steps=5, inner_rate=0.1)})
+    """Are our three large inner steps at fault? Two short runs compare them with their paper's five small ones."""
+    recipe = maml_recipe(20)
+    short = _shortened(recipe)
+    theirs = short.changed(inner_steps=5, inner_rate=0.1)
+    return _validated(omniglot, {MAML: recipe, SHORT_MAML: short, SMALL_STEPS: theirs})
 
 
 def _validated(omniglot: Omniglot, attempts: Mapping[str, RivalRecipe]) -> list[Row]:

@@ -7,7 +7,6 @@ from fsl_core.experiments.rivals.arsc import ROBUSTTC, robusttc_rows
 from fsl_core.experiments.rivals.cosine_network import COSINE, cosine_rows
 from fsl_core.experiments.rivals.generation import METRICS, statistician_rows
 from fsl_core.experiments.rivals.omniglot import (
-    MAML,
     graph_attempts,
     maml_attempts,
     rival_recipes,
@@ -23,23 +22,20 @@ from fsl_core.recipes.heads import MODELS
 PAPERS_VAE = f"{VAE}, the paper's recipe"
 
 
-def finished_rivals(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
+def rerun_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
+    """The quoted rivals, with the runs that diagnose them."""
     return [
-        *(row for row in rival_rows(omniglot) if row.model != MAML),
+        *rival_rows(omniglot),
         *graph_attempts(omniglot),
+        *maml_attempts(omniglot),
         *statistician_attempts(omniglot),
         *statistician_rows(omniglot),
         *robusttc_rows(arsc),
     ]
 
 
-def planned_rivals(omniglot: Omniglot) -> list[Row]:
-    maml = [row for row in rival_rows(omniglot) if row.model == MAML]
-    return [*maml, *maml_attempts(omniglot), *cosine_rows(omniglot)]
-
-
 def compared_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
-    """The rivals that have been run, beside the models of both papers' tables."""
+    """The rivals, beside the models of both papers' tables."""
     ours = [row for row in [*omniglot.rows(), *arsc.rows()] if row.model in (PROTOTYPES, VAE, *MODELS)]
     as_written = [
         replace(row, table="omniglot", model=PAPERS_VAE)
@@ -47,7 +43,7 @@ def compared_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
         if isinstance(row.protocol, OmniglotEpisodes)
     ]
     samples = [row for row in generation_rows(omniglot) if row.metric in METRICS]
-    rows = [*finished_rivals(omniglot, arsc), *as_written, *ours, *samples]
+    rows = [*rerun_rows(omniglot, arsc), *as_written, *ours, *samples]
     return [row for row in rows if row.setting != SETTINGS["swapped"]]
 
 

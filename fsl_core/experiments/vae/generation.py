@@ -14,7 +14,7 @@ from fsl_core.errors import SettingError
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.vae.codes import Part, codes_of, data_key, drawings_of
 from fsl_core.experiments.vae.glyph_protocol import GlyphProtocol, glyph_row
-from fsl_core.experiments.vae.omniglot import VAE, Omniglot
+from fsl_core.experiments.vae.omniglot import VAE, NearestMean, Omniglot
 from fsl_core.models.class_mixture import squared_distances
 from fsl_core.models.pixel_encoder import PixelEncoder
 from fsl_core.models.vae import BEST_OF_EIGHT, GlobalClassVAE, Inference, Sampling
@@ -179,6 +179,12 @@ def generation_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:
             recipes, setting = omniglot.vaes[: None if sampling else 1], f"{ways}-way {shots}-shot"
             rows += [glyph_row("generation", name, setting, recipes, test, metric) for metric in FEW_SHOT_METRICS]
     return rows
+
+
+def judge_row(omniglot: Omniglot) -> Row:
+    """How well the judge classifies real drawings."""
+    test = NearestMean(**omniglot.episodes(20, 5))
+    return glyph_row("judge", "The judge of samples", test.setting, (omniglot.judge,), test)
 
 
 def zero_shot_rows(omniglot: Omniglot, ways: int = 20) -> list[Row]:

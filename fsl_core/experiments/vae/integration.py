@@ -174,7 +174,8 @@ class Integration(GlyphEpisodes[GlyphModel]):
 def _rows(table: str, omniglot: Omniglot, name: str, fields: EpisodeFields, base_classes: int) -> list[Row]:
     test = Integration(**fields, base_classes=base_classes, rule=RULES[name])
     recipes = omniglot.prototypes(test.shots) if name == GLOBAL_PROTOTYPES else omniglot.vaes
-    every_seed = table == "integration" and name != MEANS
+    aside = name == MEANS or (name == GLOBAL_PROTOTYPES and base_classes != PAPERS_CLASSES)
+    every_seed = table == "integration" and not aside
     return [glyph_row(table, name, test.setting, recipes[: None if every_seed else 1], test, x) for x in METRICS]
 
 

@@ -1,7 +1,5 @@
 """From the paper's recipe to the book's, in runs that see equally many images."""
 
-from collections.abc import Sequence
-
 from fsl_core.experiments.tables import Row
 from fsl_core.experiments.vae.glyph_protocol import glyph_row
 from fsl_core.experiments.vae.integration import HELD_OUT, METRICS, PAPERS_CLASSES, Integration, RuleName
@@ -11,15 +9,15 @@ from fsl_core.recipes.vae import VaeRecipe
 PAPERS, BOOKS = "The paper's recipe", "The book's recipe"
 OPTIMISER, DISTORTED = "+ our optimiser and class rate", "+ distortion and mirroring"
 NO_ALPHA, NO_DECODER = "The book's, with α = 0", "The book's, with no decoder"
-ENDS, UNRUN = (PAPERS, BOOKS), (OPTIMISER, DISTORTED, NO_ALPHA, NO_DECODER)
+CLIMB = PAPERS, OPTIMISER, DISTORTED, BOOKS
 RULES: dict[str, RuleName] = {"": "Eq. 14", ", wide start": "Eq. 14, wide start", ", class means": "prototypes"}
 
 
-def rungs(omniglot: Omniglot, names: Sequence[str] = ENDS) -> dict[str, VaeRecipe]:
+def rungs(omniglot: Omniglot) -> dict[str, VaeRecipe]:
     """From the paper's recipe to the book's, each keeps the changes before it. The last two change the book's."""
     book = omniglot.book_vae
     distorted = book.changed(redrawn=False, binary=True)
-    recipes = {
+    return {
         PAPERS: book.for_paper(images=book.schedule.steps * book.batch),
         OPTIMISER: distorted.changed(distortion=0, mirrored=False),
         DISTORTED: distorted,
@@ -27,12 +25,11 @@ def rungs(omniglot: Omniglot, names: Sequence[str] = ENDS) -> dict[str, VaeRecip
         NO_ALPHA: book.changed(alpha=0),
         NO_DECODER: book.changed(decoder_layers=0),
     }
-    return {name: recipes[name] for name in names}
 
 
-def ladder_rows(omniglot: Omniglot, names: Sequence[str] = ENDS) -> list[Row]:
+def ladder_rows(omniglot: Omniglot) -> list[Row]:
     rows = []
-    for name, recipe in rungs(omniglot, names).items():
+    for name, recipe in rungs(omniglot).items():
         for ways, shots in Omniglot().settings:
             test = OmniglotEpisodes(**omniglot.episodes(ways, shots), exact=False, narrow=True)
             rows.append(glyph_row("omniglot-ladder", name, test.setting, (recipe,), test))

@@ -92,10 +92,11 @@ class Omniglot(Plan):
     @property
     def judge(self) -> PrototypeRecipe:
         """The classifier that judges samples. It shares no weight with the VAE, and never sees a sample in training."""
-        return prototype_recipe(5, self.scaled(vae_recipe()))
+        vae = self.scaled(vae_recipe())
+        return prototype_recipe(5, vae.changed(schedule=vae.schedule.changed(steps=vae.schedule.steps // 2)))
 
     def prototypes(self, shots: int) -> tuple[PrototypeRecipe, ...]:
-        return (prototype_recipe(shots, self.vaes[0]),)
+        return tuple(prototype_recipe(shots, vae) for vae in self.vaes)
 
     def episodes(self, ways: int, shots: int, queries: int = 5, count: int = 1000) -> EpisodeFields:
         count = self.sized(count, smoke=2)

@@ -1,7 +1,7 @@
 """Every row of Part II."""
 
 from fsl_core.experiments.tables import Row
-from fsl_core.experiments.vae import beyond, generation, integration
+from fsl_core.experiments.vae import beyond, controls, generation, integration
 from fsl_core.experiments.vae.ablations import ablation_rows
 from fsl_core.experiments.vae.ladder import ladder_rows
 from fsl_core.experiments.vae.latent_space import latent_rows
@@ -19,10 +19,12 @@ def part_two_rows(omniglot: Omniglot) -> list[Row]:
         *integration.integration_rows(omniglot, integration.ON_ALL_CLASSES, integration.ALL_CLASSES),
         *integration.growth_rows(omniglot),
         *integration.start_rows(omniglot),
+        generation.judge_row(omniglot),
         *generation.generation_rows(omniglot),
         *generation.zero_shot_rows(omniglot),
         *generation.sampling_idea_rows(omniglot),
         *ablation_rows(omniglot),
         *ladder_rows(omniglot),
+        *controls.encoder_rows(omniglot),
         *latent_rows(omniglot),
     ]

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import cache
+from statistics import fmean
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -49,6 +50,10 @@ class RivalRecipe[Network: GlyphNetwork = Any](Recipe[Network]):
     @abstractmethod
     def losses(self, model: Network, drawings: Tensor, random: np.random.Generator) -> dict[str, Tensor]: ...
 
+    @property
+    @abstractmethod
+    def images_a_step(self) -> float: ...
+
     def for_smoke(self) -> Self:
         return self.changed(schedule=self.schedule.changed(steps=3, validate_every=3), validation_episodes=2)
 
@@ -72,6 +77,10 @@ class RivalRecipe[Network: GlyphNetwork = Any](Recipe[Network]):
 
 class EpisodicRecipe(RivalRecipe[GlyphNetwork]):
     shapes: tuple[Shape, ...]  # each step takes one of these at random
+
+    @property
+    def images_a_step(self) -> float:
+        return fmean(episodes * ways * (shots + queries) for episodes, ways, shots, queries in self.shapes)
 
     def for_smoke(self) -> Self:
         return super().for_smoke().changed(shapes=tuple((1, ways, 1, 1) for _, ways, _, _ in self.shapes))
@@ -127,6 +136,10 @@ class StatisticianRecipe(RivalRecipe[NeuralStatistician]):
     @property
     def name(self) -> str:
         return "omniglot-statistician"
+
+    @property
+    def images_a_step(self) -> float:
+        return self.sets * SET_SIZE
 
     def for_smoke(self) -> Self:
         return super().for_smoke().changed(sets=4, channels=4)
