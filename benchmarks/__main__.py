@@ -31,23 +31,28 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Any]]] = {
     "setfit": against_peers.whole_setfit,
     "waits": responses.waits,
     "growth": responses.growth,
+    "gpu": training.on_a_gpu,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; default: all")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; default: all that can run here"
+    )
     parser.add_argument("--into", type=Path, default=Path(__file__).parents[1] / "book/speed", metavar="DIR")
     options = parser.parse_args()
-    names = options.names or list(BENCHMARKS)
+    names = options.names or [name for name in BENCHMARKS if name != "gpu" or torch.cuda.is_available()]
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     if {"peers", "setfit"} & set(names) and not find_spec("setfit"):
         parser.error("peers and setfit need the [benchmarks] extra")
 
     precision = "bfloat16" if hardware.gains_from_bfloat16(CPU) else "no bfloat16"
-    machine = f"{hardware.describe(CPU)}, {precision} instructions, PyTorch {torch.__version__}"
+    processor = f"{hardware.describe(CPU)}, {precision} instructions"
     for name in names:
+        device = hardware.describe(hardware.resolve_device("cuda")) if name == "gpu" else processor
+        machine = f"{device}, PyTorch {torch.__version__}"
         lines = []
         for line in BENCHMARKS[name]():
             if isinstance(line, Race):

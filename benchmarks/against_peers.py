@@ -150,7 +150,7 @@ def pace() -> Iterator[dict[str, Any]]:
     names, random = list(STROKES), np.random.default_rng(0)
     drawings = [draw_character(names[hand % len(names)], hand) for hand in range(300)]
     glyphs = GlyphClassifier("cpu").fit(drawings[: 5 * len(names)], names * 5)
-    yield {"inputs": "Clean drawings", "encoder": "the VAE", **_pace(glyphs, drawings)}
+    yield {"inputs": "Clean drawings", "encoder": "the cosine network", **_pace(glyphs, drawings)}
     kinds = list(DAMAGES.values())
     scans = [kinds[row % len(kinds)](placed(drawing, random), random) for row, drawing in enumerate(drawings)]
-    yield {"inputs": "Scans and phone pictures", "encoder": "the VAE", **_pace(glyphs, scans)}
+    yield {"inputs": "Scans and phone pictures", "encoder": "the cosine network", **_pace(glyphs, scans)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count, islice
+from typing import Any
 from unittest.mock import Mock
 
 import numpy as np
@@ -11,12 +12,13 @@ from torch import Tensor
 
 from benchmarks import plain
 from benchmarks.timing import Race, require, timed
+from fsl_core.cli import gpu_check
 from fsl_core.data.episodes import Episodes
 from fsl_core.data.omniglot import TRAINING_DRAWERS, load_omniglot
 from fsl_core.data.pixels import to_pixels
 from fsl_core.data.word_vectors import Tokens
 from fsl_core.experiments.induction.arsc import Arsc
-from fsl_core.hardware import CPU, gains_from_bfloat16
+from fsl_core.hardware import CPU, gains_from_bfloat16, resolve_device
 from fsl_core.models.four_layers import FourLayers
 from fsl_core.models.heads import PrototypicalHead, squared_error
 from fsl_core.recipes.vae import vae_recipe
@@ -73,6 +75,13 @@ def _padded_steps(
         optimiser.step()
         rates.step()
         yield loss.detach()
+
+
+def on_a_gpu() -> Iterator[dict[str, Any]]:
+    """The table of `fsl check-gpu`."""
+    table = gpu_check.timings(resolve_device("cuda")).reset_index(names=["model", "device"])
+    for line in table.to_dict("records"):
+        yield {str(name): value for name, value in line.items()}
 
 
 def omniglot() -> Iterator[Race]:

@@ -21,14 +21,14 @@ from fsl_figures import figure_html, values
 
 from fsl_core.book.claims import induction, vae
 from fsl_core.book.claims.verdicts import as_markdown
-from fsl_core.book.costs import speed
+from fsl_core.book.costs import speed, training_costs
 from fsl_core.book.figures import overview
 from fsl_core.book.figures.style import PLOTLY, as_output
 from fsl_core.book.repository import requirement
 from fsl_core.experiments.catalogue import paper_budget_hours, recorded_minutes, shipped_table
 from fsl_core.experiments.tables import published_figure, quoted
-from fsl_core.recipes.prototypes import prototype_recipe
-from fsl_core.recipes.vae import vae_recipe
+from fsl_core.experiments.vae.controls import crossed_recipes
+from fsl_core.experiments.vae.omniglot import Omniglot
 from fsl_core.runs import Runs
 
 ROOT = Path(__file__).parents[2]
@@ -47,11 +47,12 @@ def figure(plain: bool, drawn: go.Figure) -> str:
     return f"*The rendered book draws these values.*\n\n{lines}"
 
 
-def curve(model: str) -> list[dict[str, float]]:
-    """The learning curve of the book's `"vae"`, or of its one-shot `"prototypes"`, with the images seen."""
-    recipe = vae_recipe() if model == "vae" else prototype_recipe(1)
-    points = Runs(device="cpu").record(recipe).curve
-    return [{**point, "images": round(point["step"] * recipe.batch)} for point in points]
+def image_curves() -> dict[str, list[dict[str, float]]]:
+    """The learning curves of the comparison of image encoders, with the images seen."""
+    runs, curves = Runs(device="cpu"), {}
+    for name, recipe in crossed_recipes(Omniglot()).items():
+        curves[name] = [{**x, "images": x["step"] * recipe.batch} for x in runs.record(recipe).curve]
+    return curves
 
 
 def chapters() -> Iterator[dict[str, Any]]:
@@ -91,9 +92,10 @@ NAMES = {
     "as_markdown": as_markdown,
     "chapters": chapters,
     "claims": {"induction": induction.claims, "vae": vae.claims},
-    "curve": curve,
+    "costs": training_costs,
     "format": format,
     "hours": paper_budget_hours,
+    "image_curves": image_curves,
     "minutes": recorded_minutes,
     "overview": overview,
     "paper": published_figure,

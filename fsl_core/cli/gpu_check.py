@@ -96,7 +96,7 @@ def training_pace(recipe: Recipe, device: torch.device, count: int) -> tuple[flo
     return pace, sum("called a synchronizing" in str(warning.message) for warning in caught) / _WARM_UP
 
 
-def timings(device: torch.device, count: int = 100) -> pd.DataFrame:
+def timings(device: torch.device, count: int = 50) -> pd.DataFrame:
     """The book's recipes, on the benchmark data."""
     recipes: dict[str, Recipe] = {"Induction Network": Intents().recipe(), "VAE": vae_recipe()}
     lines = {

@@ -61,4 +61,4 @@ class CosineNetwork(nn.Module):
     def described(self, redrawn: Tensor) -> Tensor:
         """A reader's drawings, `[..., FRAME, FRAME]`, each as one unit vector of its eight views."""
         views = self.eight_views(paired(redrawn.flatten(0, -3)))
-        return F.normalize(views.flatten(1)).unflatten(0, redrawn.shape[:-2])
+        return F.normalize(views.flatten(1)).view(*redrawn.shape[:-2], -1)

@@ -187,11 +187,14 @@ def test_explain_gives_the_nearest_examples_and_the_runner_up(kind):
 def test_strays_are_marked_and_keep_their_best_label(kind):
     classifier, examples, labels, _, _ = task(kind, shots=8)
     strays = KINDS[kind][1][3] + KINDS[kind][1][4]
-    drawn = [draw_character(name, hand) for name in list(STROKES)[:3] for hand in range(10, 30)]
-    queries = drawn if kind == "drawings" else [*task(kind)[-1], *list(QUERIES.values())[:3]]
     answers = classifier.fit(examples, labels).answers(strays)
     assert (answers.status == NONE_OF_THESE).mean() >= 0.7
     assert answers.label.tolist() == classifier.predict(strays).tolist()
+    if kind == "drawings":  # the limit from three classes is noisy, so take all eight
+        classifier.fit([draw_character(name, hand) for hand in range(5) for name in STROKES], [*STROKES] * 5)
+        queries = [draw_character(name, hand) for name in STROKES for hand in range(10, 18)]
+    else:
+        queries = [*task(kind)[-1], *list(QUERIES.values())[:3]]
     assert (classifier.answers(queries).status == "ok").mean() >= 0.85
     assert set(classifier.fit(examples[::8], labels[::8]).answers(strays).status) == {"ok"}  # nothing to judge by
 

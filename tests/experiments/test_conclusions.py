@@ -29,15 +29,17 @@ from fsl_core.experiments.intents import FLOOR, SHARP
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.rivals import omniglot as rivals
 from fsl_core.experiments.rivals.arsc import CLUSTERS
+from fsl_core.experiments.rivals.cosine_network import COSINE, cosine_attempts
 from fsl_core.experiments.rivals.generation import LIKELIEST
 from fsl_core.experiments.rivals.tables import PAPERS_VAE, compared_rows, timed_rows
 from fsl_core.experiments.tables import published_figure
 from fsl_core.experiments.vae import ablations as vae_ablations
-from fsl_core.experiments.vae import generation
+from fsl_core.experiments.vae import controls, generation
 from fsl_core.experiments.vae.integration import GLOBAL_PROTOTYPES, MEANS, PLACED
-from fsl_core.experiments.vae.ladder import BOOKS, PAPERS
+from fsl_core.experiments.vae.ladder import BOOKS, CLIMB, DISTORTED, NO_ALPHA, NO_DECODER, PAPERS
 from fsl_core.experiments.vae.omniglot import CLOSED_FORM, PROTOTYPES, VAE, WIDE, Omniglot
 from fsl_core.recipes.arsc import arsc_recipe
+from fsl_core.recipes.cosine_network import cosine_recipe
 from fsl_core.recipes.heads import MODELS
 from fsl_core.recipes.rivals.robusttc import robusttc_recipe, source_clusters
 from fsl_core.recipes.text import ENGLISH
@@ -64,7 +66,10 @@ def test_the_readme_repeats_the_records():
         ("arsc", TF_IDF, FIXED),
         ("arsc", UNTOLD, FIXED),
         ("arsc-ladder", arsc_ladder.PAPER, FIXED),
+        ("encoders", encoders.model_name(encoders.FINE_TUNED, "Induction"), encoders.ARSC_REDRAWN),
         ("omniglot-ladder", PAPERS, ONE),
+        ("omniglot-ladder", DISTORTED, ONE),
+        ("omniglot", COSINE, ONE),
         ("omniglot", VAE, "20-way 1-shot"),
     ]:
         assert f"| {table(name).score(model, setting).value:.1f} |" in readme
@@ -105,7 +110,7 @@ def test_natural_proportions_trade_balanced_accuracy_for_plain():
     rungs = table("arsc-ladder")
     last = partial(rungs.lead, arsc_ladder.BOOK, arsc_ladder.CUT, REDRAWN)
     assert (last().sign, last("balanced accuracy").sign) == (1, -1)
-    for name in (arsc_ladder.ADAM, arsc_ladder.CUT):
+    for name in (arsc_ladder.TRAINED_WORDS, arsc_ladder.ADAM, arsc_ladder.CUT):
         assert abs(rungs.lead(name, arsc_ladder.PAPER, REDRAWN).value) < 1
 
 
@@ -117,6 +122,20 @@ def test_the_encoder_matters_more_than_the_head_until_it_is_fine_tuned():
     by_head = {kind: lead((kind, "Induction"), (kind, "Prototypical")) for kind in (bilstm, frozen, tuned)}
     assert all(lead((frozen, head), (bilstm, head)) > 2 for head in encoders.HEADS)
     assert max(abs(by_head[bilstm]), abs(by_head[frozen])) < 1 < by_head[tuned]
+
+
+def test_a_fine_tuned_encoder_passes_the_published_figure_only_with_redrawn_supports():
+    report, published = table("encoders"), published_figure("arsc", INDUCTION, FIXED)
+    tuned, plain = (encoders.model_name(encoders.FINE_TUNED, head) for head in encoders.HEADS)
+    before = [encoders.model_name(encoders.BILSTM, head) for head in encoders.HEADS]
+    redrawn, balanced = encoders.ARSC_REDRAWN, "balanced accuracy"
+    value, interval = report.score(tuned, redrawn)
+    assert value - interval < published < report.samples(tuned, redrawn).mean(1).min()
+    assert sum(report.score(tuned, encoders.ARSC_FIXED)) < published
+    assert value < table("arsc").score(TF_IDF, REDRAWN).value
+    assert report.lead(tuned, before[0], redrawn).value > report.lead(*before, redrawn).value
+    assert (report.lead(tuned, plain, redrawn).sign, report.lead(tuned, plain, redrawn, balanced).sign) == (0, -1)
+    assert report.score(plain, redrawn, balanced).value > table("arsc").score(AT_THE_PRIOR, REDRAWN, balanced).value
 
 
 def test_the_papers_recipe_is_misled_further_by_the_same_two_tasks():
@@ -162,11 +181,11 @@ def test_separability_comes_from_length_and_does_not_favour_induction():
     assert all(apart.lead(induction, relation, setting, f"silhouette, {d}").sign < 0 for d in ("euclidean", "cosine"))
 
 
-def test_the_vae_matches_its_paper_and_barely_leads_prototypes():
+def test_the_vae_matches_its_paper_and_is_level_with_prototypes():
     omniglot = table("omniglot")
     for setting in omniglot.settings:
         assert sum(omniglot.score(VAE, setting)) >= published_figure("omniglot", VAE, setting)
-        assert abs(omniglot.lead(VAE, PROTOTYPES, setting).value) < 0.2
+        assert omniglot.lead(VAE, PROTOTYPES, setting).sign == 0
         assert omniglot.lead(VAE, CLOSED_FORM, setting).sign <= 0
     assert omniglot.lead(VAE, WIDE, ONE).sign == 1
 
@@ -224,6 +243,34 @@ def test_the_papers_recipe_levels_off_below_the_published_figure():
     assert f"for {recipe.epochs:.0f} of its 1,500 epochs" in (SOURCES / "README.md").read_text("utf-8")
 
 
+def test_augmentation_adds_most_and_the_decoder_nothing():
+    ladder = table("omniglot-ladder")
+    optimiser, augmentation, redrawing = (ladder.lead(after, before, ONE).value for before, after in pairwise(CLIMB))
+    assert augmentation > optimiser + redrawing and optimiser > redrawing > 0
+    assert ladder.score(DISTORTED, ONE).value > published_figure("omniglot", VAE, ONE)
+    assert ladder.lead(BOOKS, NO_DECODER, ONE).sign == 0 and ladder.lead(BOOKS, NO_ALPHA, ONE).value > 20
+
+
+def test_at_equal_images_the_network_matters_and_global_classes_gain_nothing():
+    def lead(one, other):
+        return table("encoders").lead(controls.model_name(*one), controls.model_name(*other), controls.SETTING).value
+
+    recipes = controls.crossed_recipes(Omniglot()).values()
+    assert len(set(recipes)) == 4 and len({recipe.schedule.steps * recipe.batch for recipe in recipes}) == 1
+    assert all(lead((controls.OURS, x), (controls.FOUR_LAYERS, x)) > 0.5 for x in (controls.CLASSES, controls.EPISODES))
+    for network in (controls.OURS, controls.FOUR_LAYERS):
+        assert -0.5 < lead((network, controls.CLASSES), (network, controls.EPISODES)) < 0
+    assert all(94 < Runs().record(recipe).curve[0]["validation"] < 95.5 for recipe in recipes)
+
+
+def test_the_cosine_network_won_on_validation_and_passes_98():
+    search = Report(Runs(), cosine_attempts(Omniglot()))
+    best = max(search.rows, key=lambda row: search.score(row.model, ONE).value)
+    assert best.recipes == (cosine_recipe(),)
+    scores = table("omniglot").samples(COSINE, ONE)
+    assert scores.shape == (3, 3000) and scores.mean(1).min() >= 98 and scores.mean() < 98.35
+
+
 def test_global_prototypes_do_not_collapse_and_our_rule_leads():
     joined, five = table("integration"), AMONG.replace("1-shot", "5-shot")
     assert (
@@ -231,10 +278,10 @@ def test_global_prototypes_do_not_collapse_and_our_rule_leads():
         < joined.score(GLOBAL_PROTOTYPES, AMONG, "novel").value
         < joined.score(GLOBAL_PROTOTYPES, five, "novel").value
     )
-    assert [joined.lead(model, GLOBAL_PROTOTYPES, AMONG, "both").sign for model in (VAE, WIDE, MEANS)] == [1, -1, 1]
+    assert [joined.lead(model, GLOBAL_PROTOTYPES, AMONG, "both").sign for model in (VAE, WIDE, MEANS)] == [1, -1, 0]
     starts = table("omniglot-start")
     assert starts.lead(VAE, WIDE, ONE).sign == starts.lead(VAE, WIDE, AMONG, "both").sign == 1
-    assert table("omniglot-ladder").lead(PAPERS, BOOKS, AMONG, "base").value < 0
+    assert round(table("omniglot-ladder").lead(DISTORTED, BOOKS, AMONG, "base").value) == 1
     assert joined.score(PLACED, AMONG, "both").value >= 87 and joined.score(PLACED, five, "both").value >= 91
 
 

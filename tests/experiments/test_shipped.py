@@ -13,6 +13,7 @@ from fsl_core.experiments.classifiers.loop import Picking, PoolGain, Strays
 from fsl_core.experiments.classifiers.texts import OwnTexts
 from fsl_core.experiments.report import Report
 from fsl_core.experiments.vae.generation import Judged
+from fsl_core.recipes.cosine_network import CosineRecipe, cosine_recipe
 from fsl_core.recipes.glyphs import GlyphRecipe
 from fsl_core.recipes.heads import LEARNING_RATES
 from fsl_core.recipes.intents import intent_recipe
@@ -20,7 +21,7 @@ from fsl_core.recipes.vae import vae_recipe
 from fsl_core.runs import Runs
 from fsl_core.runs.provenance import first_steps
 from fsl_core.runs.store import SHIPPED, WEIGHTS, run_name
-from fsl_core.runs.trainer import expected_seconds
+from fsl_core.runs.trainer import expected_seconds, expected_time
 
 ACCURACY_TOLERANCE = 0.1  # points: a few near-ties may fall the other way on another processor
 SILHOUETTE_TOLERANCE = 0.001
@@ -48,7 +49,7 @@ def one_of_each_kind():
             continue  # weights that are not shipped, or minutes of work
         if fields.get("told") is False or (fields.get("rule") == "prototypes" and recipe == vae_recipe()):
             continue  # slow, and the same code runs for the told TF-IDF and for the Prototypical baselines
-        slow = isinstance(recipe, GlyphRecipe) or isinstance(protocol, TextProtocol | ClassMaker)
+        slow = isinstance(recipe, GlyphRecipe | CosineRecipe) or isinstance(protocol, TextProtocol | ClassMaker)
         paths = [fields.get(name) for name in ("rule", "exact", "narrow", "views", "comparison", "centres", "head")]
         paths += [fields.get("maker")]
         kinds.setdefault(
@@ -62,12 +63,18 @@ def test_time_is_estimated_from_the_most_similar_run():
         assert expected_seconds(recipe) == pytest.approx(Runs().record(recipe).origin.seconds), run_name(recipe)
 
 
+def test_a_pace_from_a_gpu_is_not_passed_off_as_a_cpus():
+    on_cpu, on_gpu = vae_recipe().changed(seed=7), cosine_recipe().changed(seed=7)
+    assert expected_time([on_cpu]).endswith("min on one core") and "one core" not in expected_time([on_gpu])
+    assert expected_time([on_cpu, on_gpu]) == f"{expected_time([on_cpu])}, and {expected_time([on_gpu])}"
+
+
 def test_results_has_the_documented_shape(results):
     assert list(results) == ["table", "model", "setting", "metric", "value", "ci95", "seeds", "published", "run"]
     assert {"arsc", "arsc-ablation", "intents-zh", "intents-en", "omniglot"} <= set(results.table)
     assert {"integration", "generation", "omniglot-ablation", "within-alphabet", "own-texts"} <= set(results.table)
     assert results.value.notna().all() and not results.duplicated(["table", "model", "setting", "metric"]).any()
-    assert results.published.notna().sum() == 7 + 6 + 24 + 24  # Tables 2 and 4 of one paper, 1 and 2 of the other
+    assert results.published.notna().sum() == 7 + 6 + 28 + 24  # Tables 2 and 4 of one paper, 1 and 2 of the other
 
 
 @pytest.mark.parametrize(
@@ -121,6 +128,8 @@ def headline_jobs():
     """The first job of each kind of shipped model, of the untrained baselines, and of the text classifier."""
     firsts = {}
     for job in RESCORED:
+        if isinstance(job[0], CosineRecipe):
+            continue  # eight views of every test drawing take minutes
         firsts.setdefault((job[0] and job[0].name, isinstance(job[1], OwnTexts)), job)
     return set(firsts.values())
 

@@ -4,16 +4,26 @@ import math
 from collections.abc import Iterator
 
 from fsl_core.book.claims import rivals
-from fsl_core.book.claims.verdicts import OURS, Claim, Finding, lead_finding, level_finding, on_limit, signed
+from fsl_core.book.claims.verdicts import (
+    FIXED,
+    INDUCTION,
+    OURS,
+    Claim,
+    Finding,
+    lead_finding,
+    level_finding,
+    on_limit,
+    signed,
+)
 from fsl_core.experiments.catalogue import shipped_table as table
-from fsl_core.experiments.induction import ladder, routing
+from fsl_core.experiments.induction import encoders, ladder, routing
 from fsl_core.experiments.induction.arsc import SETTINGS
 from fsl_core.experiments.induction.separability import VIEWS
 from fsl_core.experiments.tables import published_figure
 from fsl_core.recipes.heads import MODELS
 
-INDUCTION, SNAIL, FULL = "Induction Network", "SNAIL", "Routing (3) + Relation"
-FIXED, REDRAWN = SETTINGS["fixed"], SETTINGS["redrawn"]
+SNAIL, FULL = "SNAIL", "Routing (3) + Relation"
+REDRAWN = SETTINGS["redrawn"]
 FIVE, TEN = "5-way 5-shot", "5-way 10-shot"
 STAND_INS = {"FewJoint": "intents-zh", "CLINC150": "intents-en"}
 _BASELINES = [model for model in MODELS if model != INDUCTION]
@@ -33,7 +43,9 @@ def _sentiment() -> Iterator[Claim]:
     arsc, published = table("arsc"), published_figure("arsc", INDUCTION, FIXED)
     scores = [level_finding(arsc.score(INDUCTION, x), published, x, OURS, x != FIXED) for x in (FIXED, REDRAWN)]
     as_written = table(ladder.TABLE).score(ladder.PAPER, FIXED)
-    scores.insert(0, level_finding(as_written, published, FIXED, "the paper's recipe, one seed, without GloVe"))
+    scores.insert(0, level_finding(as_written, published, FIXED, "the paper's recipe, without GloVe"))
+    tuned = table(encoders.TABLE).score(encoders.model_name(encoders.FINE_TUNED, "Induction"), encoders.ARSC_REDRAWN)
+    scores.append(level_finding(tuned, published, REDRAWN, f"{OURS}, on fine-tuned MiniLM", stand_in=True))
     yield Claim("Its accuracy on ARSC", "sentiment#the-result", f"{published}", scores)
     lead = min(_printed_lead("arsc", INDUCTION, model, FIXED) for model in _BASELINES)
     leads = [_over_the_best("arsc", setting, setting, lead, setting != FIXED) for setting in (FIXED, REDRAWN)]

@@ -1,6 +1,9 @@
 """Both papers' claims about the state of the art, against the rivals that we reran."""
 
 from fsl_core.book.claims.verdicts import (
+    FIXED,
+    INDUCTION,
+    ONE,
     OURS,
     PAPERS,
     Claim,
@@ -13,7 +16,7 @@ from fsl_core.book.claims.verdicts import (
     signed,
 )
 from fsl_core.experiments.catalogue import shipped_table
-from fsl_core.experiments.induction.arsc import SETTINGS, Arsc
+from fsl_core.experiments.induction.arsc import Arsc
 from fsl_core.experiments.report import Estimate, Report
 from fsl_core.experiments.rivals.arsc import CLUSTERS, ROBUSTTC
 from fsl_core.experiments.rivals.omniglot import GRAPH, PROTOTYPICAL
@@ -23,7 +26,6 @@ from fsl_core.experiments.vae.omniglot import VAE, Omniglot
 from fsl_core.runs import Runs
 
 _CHAPTER = "rivals#on-the-same-episodes"
-ONE, FIXED, INDUCTION = "20-way 1-shot", SETTINGS["fixed"], "Induction Network"
 
 
 def _finding(rival: str, score: float, published: float, lead: Estimate, recipe: str, verdict: Verdict) -> Finding:

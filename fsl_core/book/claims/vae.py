@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fsl_core.book.claims import rivals
 from fsl_core.book.claims.verdicts import (
+    ONE,
     OURS,
     PAPERS,
     Claim,
@@ -17,21 +18,30 @@ from fsl_core.book.claims.verdicts import (
 )
 from fsl_core.experiments.catalogue import shipped_table as table
 from fsl_core.experiments.tables import published_figure
-from fsl_core.experiments.vae import ablations, generation, ladder
+from fsl_core.experiments.vae import generation, ladder
 from fsl_core.experiments.vae.integration import GLOBAL_PROTOTYPES, GROWTH, MEANS, PAPERS_CLASSES
 from fsl_core.experiments.vae.omniglot import PROTOTYPES, VAE, WIDE
 
-ONE, FIVE, AMONG = "20-way 1-shot", "20-way 5-shot", f", {PAPERS_CLASSES} base classes"
+FIVE, AMONG = "20-way 5-shot", f", {PAPERS_CLASSES} base classes"
 RECOGNISED = 90  # percent of samples, where the paper shows only pictures
 COLLAPSED = 10  # percent of novel queries
 DEGRADED = 2  # points
+_RUNGS = {
+    ladder.OPTIMISER: "the paper's images, our optimiser",
+    ladder.DISTORTED: "the paper's images, our optimiser and augmentation",
+}
 
 
 def _classification() -> Iterator[Claim]:
     omniglot, rungs = table("omniglot"), table("omniglot-ladder")
     for setting in omniglot.settings:
         published = published_figure("omniglot", VAE, setting)
-        scores = {PAPERS: rungs.score(ladder.PAPERS, setting), OURS: omniglot.score(VAE, setting)}
+        between = _RUNGS if setting == ONE else {}
+        scores = {
+            PAPERS: rungs.score(ladder.PAPERS, setting),
+            **{recipe: rungs.score(name, setting) for name, recipe in between.items()},
+            OURS: omniglot.score(VAE, setting),
+        }
         findings = [level_finding(score, published, "", recipe) for recipe, score in scores.items()]
         yield Claim(
             f"Its accuracy at {setting}",
@@ -41,12 +51,10 @@ def _classification() -> Iterator[Claim]:
         )
     for setting in (ONE, FIVE):
         lead = published_figure("omniglot", VAE, setting) - published_figure("omniglot", PROTOTYPES, setting)
-        finding = lead_finding(
-            omniglot.lead(VAE, PROTOTYPES, setting), lead, "their one seed saw half the images", OURS
-        )
+        finding = lead_finding(omniglot.lead(VAE, PROTOTYPES, setting), lead, "at equal images", OURS)
         yield Claim(
             f"It beats Prototypical Networks on its encoder, {setting}",
-            "classification#prototypical-networks-do-almost-as-well-on-the-same-encoder",
+            "classification#prototypical-networks-do-as-well-on-the-same-encoder",
             signed(lead),
             [finding],
         )
@@ -113,11 +121,14 @@ def _generation() -> Iterator[Claim]:
     finding = level_finding(drawn.score(VAE, "20-way 0-shot"), RECOGNISED, "a row is recognised as one class", OURS)
     yield Claim("It imagines coherent classes", "generation#characters-that-nobody-has-drawn", "pictures", [finding])
 
-    short = table("omniglot-ablation").lead(ablations.SHORT, ablations.NO_DECODER, ONE)
-    findings = [lead_finding(short, math.nan, "what the decoder adds in under one epoch", OURS)]
+    rungs, published = table("omniglot-ladder"), published_figure("omniglot", VAE, ONE)
+    findings = [
+        lead_finding(rungs.lead(ladder.BOOKS, ladder.NO_DECODER, ONE), math.nan, "what the decoder adds", OURS),
+        level_finding(rungs.score(ladder.NO_ALPHA, ONE), published, f"with α = 0, against {published}", OURS),
+    ]
     yield Claim(
         "Modelling the data is what makes it a few-shot learner",
-        "latent_space#without-the-classification-term-it-starts-slowly",
+        "latent_space#without-the-classification-term-it-falls-far-behind",
         "the hypothesis",
         findings,
     )

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from fsl_core.experiments.induction.arsc import SETTINGS
 from fsl_core.experiments.report import Estimate
 
 OURS, PAPERS = "our recipe", "the paper's recipe, cut short"
+ONE, FIXED, INDUCTION = "20-way 1-shot", SETTINGS["fixed"], "Induction Network"  # what the headlines are about
 SINGLE_SCORE = 10.0  # points: about twice the half interval of our three seeds on ARSC's fixed supports
 MATCHING_INTERVAL = 1.0  # points. A wider interval cannot tell a match from a miss.
 SHORTFALL = 2.0  # points below its own paper, past which a rival is not at full strength

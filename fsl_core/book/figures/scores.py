@@ -85,7 +85,8 @@ def cost_plot(scores: Mapping[str, Estimate], minutes: Mapping[str, float], titl
         )
         for (name, score), symbol in zip(scores.items(), cycle(_SYMBOLS))
     ]
-    return styled(traces, 440, xaxis={"title": "Minutes of training", "rangemode": "tozero"}, yaxis={"title": title})
+    time = {"title": "Minutes of training", "type": "log", "tickvals": [10, 20, 50, 100, 200, 500, 1000]}
+    return styled(traces, 440, xaxis=time, yaxis={"title": title})
 
 
 def map_pair(maps: Mapping[str, Mapping[str, Any]], perplexity: int) -> go.Figure:

@@ -39,8 +39,8 @@ def compared_rows(omniglot: Omniglot, arsc: Arsc) -> list[Row]:
     ours = [row for row in [*omniglot.rows(), *arsc.rows()] if row.model in (PROTOTYPES, VAE, *MODELS)]
     as_written = [
         replace(row, table="omniglot", model=PAPERS_VAE)
-        for row in ladder_rows(omniglot, [PAPERS])
-        if isinstance(row.protocol, OmniglotEpisodes)
+        for row in ladder_rows(omniglot)
+        if row.model == PAPERS and isinstance(row.protocol, OmniglotEpisodes)
     ]
     samples = [row for row in generation_rows(omniglot) if row.metric in METRICS]
     rows = [*rerun_rows(omniglot, arsc), *as_written, *ours, *samples]
