@@ -127,13 +127,13 @@ def test_the_encoder_matters_more_than_the_head_until_it_is_fine_tuned():
 def test_a_fine_tuned_encoder_passes_the_published_figure_only_with_redrawn_supports():
     report, published = table("encoders"), published_figure("arsc", INDUCTION, FIXED)
     tuned, plain = (encoders.model_name(encoders.FINE_TUNED, head) for head in encoders.HEADS)
-    before = [encoders.model_name(encoders.BILSTM, head) for head in encoders.HEADS]
     redrawn, balanced = encoders.ARSC_REDRAWN, "balanced accuracy"
     value, interval = report.score(tuned, redrawn)
     assert value - interval < published < report.samples(tuned, redrawn).mean(1).min()
     assert sum(report.score(tuned, encoders.ARSC_FIXED)) < published
     assert value < table("arsc").score(TF_IDF, REDRAWN).value
-    assert report.lead(tuned, before[0], redrawn).value > report.lead(*before, redrawn).value
+    heads = [row.model for row in table("arsc").rows if row.recipes]
+    assert all(table("arsc").score(head, REDRAWN).value < value for head in heads)
     assert (report.lead(tuned, plain, redrawn).sign, report.lead(tuned, plain, redrawn, balanced).sign) == (0, -1)
     assert report.score(plain, redrawn, balanced).value > table("arsc").score(AT_THE_PRIOR, REDRAWN, balanced).value
 
@@ -211,6 +211,17 @@ def test_the_graph_network_and_the_statistician_fall_short_while_they_still_impr
     assert [round(tried.lead(x, rivals.SHORT, ONE).value) for x in (rivals.NARROW, rivals.STATISTICIAN)] == [1, 9]
     for name, setting in product((rivals.STATISTICIAN, LIKELIEST), drawn.settings):
         assert 5 < drawn.score(name, setting).value < drawn.score(VAE, setting).value - 30
+
+
+def test_maml_falls_short_and_its_papers_small_steps_start_more_slowly():
+    report = Report(Runs(), compared_rows(Omniglot(), Arsc()))
+    glyphs, tried = map(report.of, ("omniglot", "omniglot-validation"))
+    for setting in glyphs.settings:
+        assert published_figure("omniglot", rivals.MAML, setting) - glyphs.score(rivals.MAML, setting).value > 1.5
+    assert tried.lead(rivals.SHORT_MAML, rivals.SMALL_STEPS, ONE).value > 10
+    assert tried.lead(rivals.MAML, rivals.SHORT_MAML, ONE).value > 20
+    *earlier, last = (point["validation"] for point in Runs().record(rivals.maml_recipe(20)).curve)
+    assert last > max(earlier)
 
 
 def test_fewer_clusters_do_better_and_fit_their_training_less():
