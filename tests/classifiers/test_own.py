@@ -22,6 +22,7 @@ from fsl_core.data.own_sentences import SUPPORT
 from fsl_core.errors import InputError, SettingError, UnusableError
 from fsl_core.models.heads import Head, cosine_to_means
 from fsl_core.models.transformer_encoder import TransformerEncoder
+from fsl_core.models.views import eight_views
 
 TEXTS = [text for texts in list(SUPPORT.values())[:3] for text in texts[:5]]
 QUERIES = [text for texts in list(SUPPORT.values())[:3] for text in texts[5:8]]
@@ -148,17 +149,23 @@ def test_the_books_encoders_serve_without_their_networks():
         GlyphClassifier(encoder=vae).fit(DRAWINGS, LABELS)
 
 
-def test_the_pretrained_models_answer_as_the_built_in_ones_until_they_are_tuned():
-    network, vae = pretrained("induction").train(), pretrained("vae").train()
-    for own, built_in, examples, queries in [
-        (TextClassifier(network, "induction"), TextClassifier(head="induction"), TEXTS, QUERIES),
-        (GlyphClassifier(encoder=vae), GlyphClassifier(), DRAWINGS, SKETCHES),
-    ]:
-        expected = built_in.fit(examples, LABELS).predict_proba(queries)
-        assert_allclose(own.fit(examples, LABELS).predict_proba(queries), expected, atol=1e-3)
-        for weight in own.encoder.encoder.parameters():
-            weight.detach().mul_(0.7)
-        assert not np.allclose(own.fit(examples, LABELS).transform(queries), built_in.transform(queries), atol=0.01)
+def test_the_pretrained_network_answers_as_the_built_in_one_until_it_is_tuned():
+    own, built_in = TextClassifier(pretrained("induction").train(), "induction"), TextClassifier(head="induction")
+    expected = built_in.fit(TEXTS, LABELS).predict_proba(QUERIES)
+    assert_allclose(own.fit(TEXTS, LABELS).predict_proba(QUERIES), expected, atol=1e-3)
+    for weight in own.encoder.encoder.parameters():
+        weight.detach().mul_(0.7)
+    assert not np.allclose(own.fit(TEXTS, LABELS).transform(QUERIES), built_in.transform(QUERIES), atol=0.01)
+
+
+def test_a_vae_gives_its_eight_views_until_it_is_tuned():
+    vae = pretrained("vae").train()
+    views = eight_views(vae.encoder, vae.prepare(SKETCHES)).flatten(1).detach()
+    own, expected = GlyphClassifier(encoder=vae), views / views.norm(dim=1, keepdim=True)
+    assert_allclose(own.fit(DRAWINGS, LABELS).transform(SKETCHES), expected, atol=1e-3)
+    for weight in vae.encoder.parameters():
+        weight.detach().mul_(0.7)
+    assert not np.allclose(own.fit(DRAWINGS, LABELS).transform(SKETCHES), expected, atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -125,12 +125,11 @@ RESCORED = [job for job in one_of_each_kind() if job[0] in [*shipped_models(), N
 
 
 def headline_jobs():
-    """The first job of each kind of shipped model, of the untrained baselines, and of the text classifier."""
+    """The first job of each kind of shipped model, and of the untrained baselines."""
     firsts = {}
-    for job in RESCORED:
-        if isinstance(job[0], CosineRecipe):
-            continue  # eight views of every test drawing take minutes
-        firsts.setdefault((job[0] and job[0].name, isinstance(job[1], OwnTexts)), job)
+    for recipe, protocol in RESCORED:
+        if not isinstance(recipe, CosineRecipe) and not isinstance(protocol, TextProtocol):  # which take minutes
+            firsts.setdefault(recipe and recipe.name, (recipe, protocol))
     return set(firsts.values())
 
 

@@ -27,13 +27,12 @@ def with_each_encoder[SomeText: TextRecipe](recipe: SomeText) -> dict[str, SomeT
 
 def intent_rows(intents: Intents) -> list[Row]:
     """Only the encoder changes: the episodes, the schedule and the head's own rate are the book's."""
-    test = IntentEpisodes(**intents.episodes(10, 5))
-    return [
-        Row(TABLE, model_name(encoder, label), CLINC, seeds if encoder == BILSTM else seeds[:1], test)
-        for label, head in HEADS.items()
-        for encoder, recipe in with_each_encoder(intent_recipe(head=head)).items()
-        for seeds in [as_written(intents, recipe)]
-    ]
+    rows, test = [], IntentEpisodes(**intents.episodes(10, 5))
+    for label, head in HEADS.items():
+        for encoder, recipe in with_each_encoder(intent_recipe(head=head)).items():
+            seeds = as_written(intents, recipe)[: None if encoder == BILSTM else 1]
+            rows.append(Row(TABLE, model_name(encoder, label), CLINC, seeds, test))
+    return rows
 
 
 def review_rows(arsc: Arsc) -> list[Row]:

@@ -21,8 +21,6 @@ Views = Literal[1, 8]
 ONE_VIEW, COSINE = "Cosine network, one view (ours)", "Cosine network, eight views (ours)"
 REDRAWN_ONLY = "Cosine network, eight views, redrawn only (ours)"
 READINGS: dict[str, tuple[Views, bool]] = {ONE_VIEW: (1, True), COSINE: (8, True), REDRAWN_ONLY: (8, False)}
-FIRST_TRY, WIDER = "Cosine network, batches of 320", "Cosine network, a third wider"
-CHOSEN = "Cosine network, batches of 800"
 EPISODES = 3000
 
 
@@ -70,11 +68,11 @@ def cosine_attempts(omniglot: Omniglot) -> list[Row]:
     chosen = cosine_recipe().changed(seed=omniglot.seed)
     first = chosen.changed(batch=320, redrawn_only=64)
     attempts = {
-        FIRST_TRY: first,
+        "Cosine network, batches of 320": first,
         "Cosine network, sharpness 10": first.changed(sharpness=10),
         "Cosine network, more distortion": first.changed(distortion=1.7),
-        WIDER: first.changed(widths=(64, 128, 128, 256)),
-        CHOSEN: chosen,
+        "Cosine network, a third wider": first.changed(widths=(64, 128, 128, 256)),
+        "Cosine network, batches of 800": chosen,
     }
     test = CosineEpisodes(**omniglot.episodes(20, 1, count=EPISODES), split="validation", views=8, resized=True)
     return [Row("omniglot-validation", name, test.setting, (omniglot.scaled(x),), test) for name, x in attempts.items()]
